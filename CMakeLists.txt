@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(glueball VERSION 0.1.0 LANGUAGES CXX)
+
+option(GLUEBALL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(GLUEBALL_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(GLUEBALL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(GLUEBALL_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(src)
+if(GLUEBALL_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(GLUEBALL_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(GLUEBALL_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

@@ -1,0 +1,6 @@
+file(GLOB programs CONFIGURE_DEPENDS *_bench.cpp)
+foreach(program IN LISTS programs)
+  get_filename_component(name ${program} NAME_WE)
+  add_executable(${name} ${program})
+  target_link_libraries(${name} PRIVATE glueball fmt::fmt benchmark::benchmark)
+endforeach()
