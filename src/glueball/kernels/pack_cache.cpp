@@ -1,0 +1,46 @@
+#include "glueball/kernels/pack_cache.h"
+
+#include <memory>
+
+#include "glueball/kernels/target.h"
+
+namespace glueball::kernels {
+
+struct PackCache::Entry {
+  Key key;
+  Buffer pack;
+  Entry* older = nullptr;
+};
+
+const Buffer* PackCache::find_or_pack(Key key, FunctionRef<Buffer()> pack) {
+  // A weight has a forward and a backward pack, or a few of each when it is sliced into gates.
+  constexpr int max_entries = 8;
+  key.push_back(target_generation());
+  std::unique_ptr<Entry> fresh;
+  for (Entry* newest = newest_.load(std::memory_order_acquire);;) {
+    int entries = 0;
+    for (const Entry* entry = newest; entry != nullptr; entry = entry->older, ++entries) {
+      if (entry->key == key) {
+        return &entry->pack;
+      }
+    }
+    if (entries >= max_entries) {
+      return nullptr;
+    }
+    if (!fresh) {
+      fresh = std::make_unique<Entry>(Entry{key, pack()});
+    }
+    fresh->older = newest;
+    if (newest_.compare_exchange_strong(newest, fresh.get(), std::memory_order_acq_rel)) {
+      return &fresh.release()->pack;
+    }
+  }
+}
+
+void PackCache::drop_entries() {
+  for (Entry* entry = newest_.exchange(nullptr); entry != nullptr;) {
+    delete std::exchange(entry, entry->older);
+  }
+}
+
+}  // namespace glueball::kernels
