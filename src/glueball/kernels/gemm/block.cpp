@@ -1,0 +1,299 @@
+#include "glueball/kernels/gemm/block.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "glueball/base/dims.h"
+#include "glueball/kernels/gemm/axes.h"
+#include "glueball/kernels/highway_config.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "glueball/kernels/gemm/block.cpp"
+#include <hwy/foreach_target.h>
+// It must follow foreach_target.h.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace glueball::kernels::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// A tile's sums, one row of the panel and one element of the left operand fill the registers:
+// 6 * 4 + 4 + 1 of 32, or 6 * 2 + 2 + 1 of 16.
+constexpr int panel_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+
+// Two multiply-add units with a latency of four cycles need this many independent chains. Tiles
+// of one vector or of few rows grow the other way to have them.
+constexpr int busy_chains = 8;
+
+template <class T>
+constexpr std::int64_t lanes = hn::MaxLanes(hn::ScalableTag<T>());
+
+template <class T>
+constexpr std::int64_t panel_width = panel_vectors* lanes<T>;
+
+template <class D, class T>
+HWY_INLINE void finish(D d, hn::Vec<D> sum, bool accumulate, T* out) {
+  hn::StoreU(accumulate ? hn::Add(hn::LoadU(d, out), sum) : sum, d, out);
+}
+
+/// Stores or adds `count` sums, the tail in ever narrower vectors.
+template <class D, class T>
+HWY_INLINE void finish_run(D d, const T* sums, std::int64_t count, bool accumulate, T* out) {
+  constexpr std::int64_t step = hn::MaxLanes(D());
+  std::int64_t i = 0;
+  for (; i + step <= count; i += step) {
+    finish(d, hn::LoadU(d, sums + i), accumulate, out + i);
+  }
+  if constexpr (step > 1) {
+    finish_run(hn::Half<D>(), sums + i, count - i, accumulate, out + i);
+  }
+}
+
+/// Memory that a tile prefetches, `step` bytes of it for each step along the depth.
+struct Prefetch {
+  std::uintptr_t address;
+  std::int64_t step;
+};
+
+/// The micro-kernel: the tile whose corner is at `row` and at the start of `panel`.
+template <int rows, int vectors, class T>
+HWY_INLINE void multiply_tile(const Block<T>& block, std::int64_t row, std::int64_t panel,
+                              Prefetch prefetch) {
+  const hn::ScalableTag<T> d;
+  using Vector = hn::Vec<decltype(d)>;
+  const T* left[rows];
+  Vector sums[rows][vectors];
+#pragma GCC unroll 8
+  for (int i = 0; i < rows; ++i) {
+    left[i] = block.left + block.row_offsets[row + i];
+#pragma GCC unroll 8
+    for (int j = 0; j < vectors; ++j) {
+      sums[i][j] = hn::Zero(d);
+    }
+  }
+  const T* right = block.right.data + panel * block.right.stride;
+  const std::int64_t* offset = block.depth_offsets;
+  const std::int64_t* const end = offset + block.depth;
+  do {
+    Vector factors[vectors];
+#pragma GCC unroll 8
+    for (int j = 0; j < vectors; ++j) {
+      const T* panel_row = right + j / panel_vectors * block.right.stride;
+      factors[j] = hn::LoadU(d, panel_row + j % panel_vectors * lanes<T>);
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < rows; ++i) {
+      const Vector element = hn::Set(d, left[i][*offset]);
+#pragma GCC unroll 8
+      for (int j = 0; j < vectors; ++j) {
+        sums[i][j] = hn::MulAdd(element, factors[j], sums[i][j]);
+      }
+    }
+    if constexpr (rows == tile_rows) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end, unlike a pointer.
+      __builtin_prefetch(reinterpret_cast<const void*>(prefetch.address), 0, 2);
+      prefetch.address += prefetch.step;
+    }
+    right += block.right.pitch;
+  } while (++offset != end);
+  T* const corner = block.out + panel * panel_width<T>;
+  const std::int64_t* const out_offsets = block.out_offsets + row;
+  const bool accumulate = block.accumulate;
+#pragma GCC unroll 8
+  for (int i = 0; i < rows; ++i) {
+    T* const out = corner + out_offsets[i];
+#pragma GCC unroll 8
+    for (int j = 0; j < vectors; ++j) {
+      finish(d, sums[i][j], accumulate, out + j * lanes<T>);
+    }
+  }
+}
+
+/// Covers whole tiles. A tile's rows stay in L1 while the panels stream past them from L2.
+template <int rows, int vectors, class T>
+HWY_NOINLINE void multiply_tiles(const Block<T>& block, Range row_range, Range panels) {
+  // Each row of tiles fetches its share of the next panels, so the memory bus is never idle.
+  const std::int64_t row_bytes = block.right.pitch * sizeof(T);
+  const bool fetch = rows == tile_rows && block.upcoming != nullptr;
+  const std::int64_t step = fetch ? ceil_div(row_bytes, row_range.count / rows) : 0;
+  const std::int64_t panel_bytes = fetch ? block.right.stride * sizeof(T) : 0;
+  auto share = reinterpret_cast<std::uintptr_t>(fetch ? block.upcoming : block.left);
+  for (std::int64_t row = row_range.first; row < row_range.first + row_range.count; row += rows) {
+    for (std::int64_t panel = panels.first; panel < panels.first + panels.count;
+         panel += ceil_div(vectors, panel_vectors)) {
+      multiply_tile<rows, vectors>(block, row, panel, {share + panel * panel_bytes, step});
+    }
+    share += step * block.depth;
+  }
+}
+
+/// Covers a range of at most `rows` rows with one row of tiles.
+template <int rows, int vectors, class T>
+void multiply_few_rows(const Block<T>& block, Range row_range, Range panels) {
+  if (row_range.count < rows) {
+    if constexpr (rows > 1) {
+      multiply_few_rows<rows - 1, vectors>(block, row_range, panels);
+    }
+    return;
+  }
+  constexpr int together = busy_chains / (rows * panel_vectors);
+  if constexpr (vectors == panel_vectors && together > 1) {
+    const std::int64_t wide = panels.count / together * together;
+    multiply_tiles<rows, together * vectors>(block, row_range, {panels.first, wide});
+    panels = {panels.first + wide, panels.count - wide};
+  }
+  multiply_tiles<rows, vectors>(block, row_range, panels);
+}
+
+/// Covers all rows of panels that are `vectors` wide.
+template <int vectors, class T>
+void multiply_panels(const Block<T>& block, Range panels) {
+  constexpr int rows = vectors == 1 ? busy_chains : tile_rows;
+  std::int64_t whole = block.rows / rows * rows;
+  // Two tiles of middling height are faster than a full one and a sliver.
+  const bool sliver = whole > 0 && block.rows > whole && block.rows - whole <= rows / 2;
+  whole -= sliver ? rows : 0;
+  if (whole > 0) {
+    multiply_tiles<rows, vectors>(block, {0, whole}, panels);
+  }
+  const std::int64_t rest = block.rows - whole;
+  const std::int64_t half = sliver ? rest / 2 : 0;
+  if (sliver) {
+    multiply_few_rows<rows - 1, vectors>(block, {whole, half}, panels);
+  }
+  if (rest > 0) {
+    multiply_few_rows<rows - 1, vectors>(block, {whole + half, rest - half}, panels);
+  }
+}
+
+/// Covers one panel of at most `vectors` vectors, writing the last vector whole.
+template <int vectors, class T>
+void multiply_narrow_panel(const Block<T>& block, std::int64_t panel, std::int64_t columns) {
+  if constexpr (vectors > 1) {
+    if (columns <= (vectors - 1) * lanes<T>) {
+      multiply_narrow_panel<vectors - 1>(block, panel, columns);
+      return;
+    }
+  }
+  multiply_panels<vectors>(block, {panel, 1});
+}
+
+/// Covers a panel that ends inside a vector, by way of a buffer that has room for the whole of it.
+template <class T>
+void multiply_ragged_panel(const Block<T>& block, std::int64_t panel, std::int64_t columns) {
+  constexpr std::int64_t rows = tile_rows * busy_chains;
+  HWY_ALIGN T sums[rows * panel_width<T>];
+  std::array<std::int64_t, rows> sum_offsets;
+  list_offsets({{rows, panel_width<T>}}, {0, std::min(rows, block.rows)}, sum_offsets.data());
+  Block<T> part = block;
+  part.right.data += panel * block.right.stride;
+  part.out = sums;
+  part.out_offsets = sum_offsets.data();
+  part.accumulate = false;
+  part.upcoming = nullptr;
+  for (std::int64_t row = 0; row < block.rows; row += rows) {
+    part.rows = std::min(rows, block.rows - row);
+    part.row_offsets = block.row_offsets + row;
+    multiply_narrow_panel<panel_vectors>(part, 0, columns);
+    for (std::int64_t i = 0; i < part.rows; ++i) {
+      T* out = block.out + block.out_offsets[row + i] + panel * panel_width<T>;
+      finish_run(hn::ScalableTag<T>(), sums + sum_offsets[i], columns, block.accumulate, out);
+    }
+  }
+}
+
+template <class T>
+void multiply(const Block<T>& block) {
+  const std::int64_t panels = block.columns / panel_width<T>;
+  const std::int64_t rest = block.columns % panel_width<T>;
+  if (panels > 0) {
+    multiply_panels<panel_vectors>(block, {0, panels});
+  }
+  if (rest % lanes<T> != 0) {
+    multiply_ragged_panel(block, panels, rest);
+  } else if (rest > 0) {
+    multiply_narrow_panel<panel_vectors>(block, panels, rest);
+  }
+}
+
+/// Covers `rows` rows from `column` on, the tail in ever narrower vectors.
+template <int rows, class D, class T>
+HWY_INLINE void multiply_depthwise_rows(D d, const Block<T>& block, std::int64_t row,
+                                        std::int64_t column) {
+  constexpr std::int64_t step = hn::MaxLanes(D());
+  for (; column + step <= block.columns; column += step) {
+    const T* left[rows];
+    hn::Vec<D> sums[rows];
+#pragma GCC unroll 8
+    for (int i = 0; i < rows; ++i) {
+      left[i] = block.left + block.row_offsets[row + i] + column;
+      sums[i] = hn::Zero(d);
+    }
+    for (std::int64_t k = 0; k < block.depth; ++k) {
+      const auto factor = hn::LoadU(d, block.right.data + k * block.right.pitch + column);
+#pragma GCC unroll 8
+      for (int i = 0; i < rows; ++i) {
+        sums[i] = hn::MulAdd(hn::LoadU(d, left[i] + block.depth_offsets[k]), factor, sums[i]);
+      }
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < rows; ++i) {
+      finish(d, sums[i], block.accumulate, block.out + block.out_offsets[row + i] + column);
+    }
+  }
+  if constexpr (step > 1) {
+    multiply_depthwise_rows<rows>(hn::Half<D>(), block, row, column);
+  }
+}
+
+template <class T>
+void multiply_depthwise(const Block<T>& shared) {
+  // A copy that the stores cannot alias stays in registers.
+  const Block<T> block = shared;
+  const hn::ScalableTag<T> d;
+  std::int64_t row = 0;
+  for (; row + busy_chains <= block.rows; row += busy_chains) {
+    multiply_depthwise_rows<busy_chains>(d, block, row, 0);
+  }
+  for (; row < block.rows; ++row) {
+    multiply_depthwise_rows<1>(d, block, row, 0);
+  }
+}
+
+template <class T>
+void add(const T* part, T* total, std::int64_t count) {
+  finish_run(hn::ScalableTag<T>(), part, count, true, total);
+}
+
+template <class T>
+constexpr BlockKernels<T> table = {lanes<T>, panel_width<T>, multiply<T>, multiply_depthwise<T>,
+                                   add<T>};
+
+const BlockKernels<float>* float_kernels() { return &table<float>; }
+const BlockKernels<double>* double_kernels() { return &table<double>; }
+
+}  // namespace
+}  // namespace glueball::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace glueball::kernels {
+
+HWY_EXPORT(float_kernels);
+HWY_EXPORT(double_kernels);
+
+template <>
+const BlockKernels<float>& block_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(float_kernels)();
+}
+
+template <>
+const BlockKernels<double>& block_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(double_kernels)();
+}
+
+}  // namespace glueball::kernels
+#endif
