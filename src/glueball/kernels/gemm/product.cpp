@@ -1,0 +1,277 @@
+#include "glueball/kernels/gemm/product.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "glueball/base/memory.h"
+#include "glueball/base/parallel.h"
+#include "glueball/kernels/gemm/rearrange.h"
+#include "glueball/kernels/gemm/schedule.h"
+
+namespace glueball::kernels {
+namespace {
+
+// These two fix the order of every sum: a change to either changes results.
+constexpr std::int64_t most_depth = 384;
+constexpr std::int64_t depth_unit = 16;
+
+// A block of the right operand and one of the result share the smallest L2 in use, 512 KiB, with
+// the next block and the rows that pass through.
+constexpr std::int64_t right_block_bytes = 192 << 10;
+constexpr std::int64_t out_block_bytes = 128 << 10;
+constexpr std::int64_t least_rows = 16 * tile_rows;
+constexpr std::int64_t most_rows = 136 * tile_rows;
+
+// Rows of a transposed left operand that are turned round at a time: three cache lines of floats.
+constexpr std::int64_t turned_rows = 8 * tile_rows;
+
+// Rows further apart than this fall into so few sets of a cache that they evict one another.
+constexpr std::int64_t far_stride_bytes = 256;
+
+/// How a product is cut into blocks. A task is one block of the result, over the whole depth.
+struct Blocking {
+  Cut rows;
+  Cut depth;
+  Cut columns;
+  std::int64_t first_depth = 0;
+
+  std::int64_t tasks() const { return rows.count * columns.count; }
+
+  // Neighbouring tasks, which a thread runs in turn, share their part of the larger operand.
+  Range rows_of(std::int64_t task) const {
+    return rows[rows.extent > columns.extent ? task / columns.count : task % rows.count];
+  }
+  Range columns_of(std::int64_t task) const {
+    return columns[rows.extent > columns.extent ? task % columns.count : task / rows.count];
+  }
+};
+
+template <class T>
+Blocking choose_blocking(const Product<T>& product, Range depth, std::int64_t panel_width,
+                         int threads) {
+  constexpr std::int64_t size = sizeof(T);
+  Blocking blocking;
+  Cut& rows = blocking.rows;
+  Cut& columns = blocking.columns;
+  blocking.depth = Cut::at_most(most_depth, depth.count, depth_unit);
+  blocking.first_depth = depth.first;
+  const std::int64_t column_bytes = std::max(depth_unit, blocking.depth.longest()) * size;
+  columns =
+      Cut::at_most(right_block_bytes / column_bytes, product.right.columns[0].extent, panel_width);
+  rows = Cut::at_most(std::clamp(out_block_bytes / size / columns.longest(), least_rows, most_rows),
+                      extent_of(product.left.rows), tile_rows);
+  while (!balanced(blocking.tasks(), threads) && (rows.divisible() || columns.divisible())) {
+    // Cutting one side makes the other operand be read once more, so cut the longer.
+    const bool by_rows =
+        rows.divisible() && (!columns.divisible() || rows.longest() > columns.longest());
+    ++(by_rows ? rows : columns).count;
+  }
+  return blocking;
+}
+
+/// Computes one block of the result.
+template <class T>
+class Task {
+ public:
+  Task(const Product<T>& product, const BlockKernels<T>& kernels, const Blocking& blocking,
+       std::int64_t index)
+      : product_(product),
+        kernels_(kernels),
+        blocking_(blocking),
+        index_(index),
+        rows_(blocking.rows_of(index)),
+        columns_(blocking.columns_of(index)) {
+    list_offsets(product.left.rows, rows_, row_offsets_.data());
+    list_offsets(product.out_rows, rows_, out_offsets_.data());
+  }
+
+  void run() {
+    T* out = product_.out + product_.first + columns_.first;
+    if (blocking_.depth.extent == 0) {
+      for (std::int64_t i = 0; i < rows_.count; ++i) {
+        std::fill_n(out + out_offsets_[i], columns_.count, T{0});
+      }
+    } else {
+      for (std::int64_t i = 0; i < blocking_.depth.count; ++i) {
+        const Range depth = blocking_.depth[i];
+        add_block({blocking_.first_depth + depth.first, depth.count}, out);
+      }
+    }
+    if (product_.epilogue) {
+      product_.epilogue({.first = out + out_offsets_[0] - product_.out,
+                         .columns = columns_.count,
+                         .rows = rows_.count,
+                         .pitch = std::max(product_.out_rows[0].stride, columns_.count)});
+    }
+  }
+
+ private:
+  void add_block(Range depth, T* out) {
+    list_offsets(product_.left.columns, depth, depth_offsets_.data());
+    Block<T> block = {.rows = rows_.count,
+                      .depth = depth.count,
+                      .columns = columns_.count,
+                      .left = product_.left.data,
+                      .row_offsets = row_offsets_.data(),
+                      .depth_offsets = depth_offsets_.data(),
+                      .right = product_.packed,
+                      .out = out,
+                      .out_offsets = out_offsets_.data(),
+                      .accumulate = depth.first > blocking_.first_depth};
+    if (product_.depthwise) {
+      block.left += columns_.first;
+      block.right.data += depth.first * block.right.pitch + columns_.first;
+      kernels_.multiply_depthwise(block);
+      return;
+    }
+    if (product_.packed.data != nullptr) {
+      block.right.data = packed_at(depth.first, columns_.first);
+      block.upcoming = packed_after(depth);
+    } else {
+      block.right = right_reads_in_place() ? right_in_place(depth) : pack_right(depth);
+    }
+    if (left_needs_turning()) {
+      multiply_turned(block);
+    } else {
+      kernels_.multiply(block);
+    }
+  }
+
+  const T* packed_at(std::int64_t row, std::int64_t column) const {
+    const Panels<T>& packed = product_.packed;
+    return packed.data + column / kernels_.panel_width * packed.stride + row * packed.pitch;
+  }
+
+  /// The block that this thread is likely to need next, unless there is only one.
+  const T* packed_after(Range depth) const {
+    if (depth.first + depth.count < blocking_.first_depth + blocking_.depth.extent) {
+      return packed_at(depth.first + depth.count, columns_.first);
+    }
+    if (blocking_.depth.count * blocking_.columns.count == 1) {
+      return nullptr;
+    }
+    return packed_at(blocking_.first_depth,
+                     blocking_.columns_of((index_ + 1) % blocking_.tasks()).first);
+  }
+
+  /// Packing gains nothing for a matrix that is as narrow as a panel, or is read only once or
+  /// twice.
+  bool right_reads_in_place() const {
+    const Matrix<T>& right = product_.right;
+    return right.rows.size() == 1 && right.columns[0].stride == 1 &&
+           columns_.count % kernels_.lanes == 0 &&
+           (!is_far(right.rows[0].stride) || rows_.count <= 2 * tile_rows);
+  }
+
+  Panels<T> right_in_place(Range depth) const {
+    const std::int64_t pitch = product_.right.rows[0].stride;
+    return {product_.right.data + depth.first * pitch + columns_.first, pitch,
+            kernels_.panel_width};
+  }
+
+  Panels<T> pack_right(Range depth) {
+    const std::int64_t width =
+        std::min(kernels_.panel_width, round_up(columns_.count, kernels_.lanes));
+    const std::int64_t stride = blocking_.depth.longest() * width;
+    if (right_.size() == 0) {
+      const std::int64_t panels = ceil_div(columns_.count, width);
+      right_ = Buffer(panels * stride * sizeof(T));
+      if (columns_.count % width != 0) {
+        std::fill_n(right_.data<T>() + (panels - 1) * stride, stride, T{0});
+      }
+    }
+    std::array<std::int64_t, most_depth> from;
+    std::array<std::int64_t, most_depth> to;
+    list_offsets(product_.right.rows, depth, from.data());
+    list_offsets({{depth.count, width}}, {0, depth.count}, to.data());
+    const std::int64_t step = product_.right.columns[0].stride;
+    const T* source = product_.right.data + columns_.first * step;
+    // Dense rows go a few at a time through all panels, so that each is read in order.
+    const std::int64_t lines = step == 1 ? 8 : depth.count;
+    for (std::int64_t k = 0; k < depth.count; k += lines) {
+      T* panel = right_.data<T>();
+      for (std::int64_t column = 0; column < columns_.count; column += width, panel += stride) {
+        copy_lines(source + column * step, panel,
+                   {from.data() + k, to.data() + k, std::min(lines, depth.count - k)},
+                   {std::min(width, columns_.count - column), step, 1});
+      }
+    }
+    return {right_.data<T>(), width, stride};
+  }
+
+  /// A transposed left operand takes a cache line for each step along the depth. That is worth a
+  /// copy when the lines are far apart and each is read for several panels.
+  bool left_needs_turning() const {
+    const Matrix<T>& left = product_.left;
+    return left.rows.back().stride == 1 && is_far(left.columns.back().stride) &&
+           columns_.count > 2 * kernels_.panel_width;
+  }
+
+  void multiply_turned(const Block<T>& block) {
+    // The extra cache line keeps the rows of a tile in different sets.
+    const std::int64_t pitch = round_up(blocking_.depth.longest(), depth_unit) + depth_unit;
+    if (left_.size() == 0) {
+      left_ = Buffer(turned_rows * pitch * sizeof(T));
+    }
+    std::array<std::int64_t, turned_rows> row_offsets;
+    std::array<std::int64_t, most_depth> depth_offsets;
+    list_offsets({{turned_rows, pitch}}, {0, turned_rows}, row_offsets.data());
+    list_offsets({{block.depth, 1}}, {0, block.depth}, depth_offsets.data());
+    const Lines lines = {block.depth_offsets, depth_offsets.data(), block.depth};
+    const std::int64_t run_length = product_.left.rows.back().extent;
+    Block<T> part = block;
+    part.left = left_.data<T>();
+    part.row_offsets = row_offsets.data();
+    part.depth_offsets = depth_offsets.data();
+    for (std::int64_t row = 0; row < block.rows; row += turned_rows) {
+      part.rows = std::min(turned_rows, block.rows - row);
+      part.out_offsets = block.out_offsets + row;
+      for (std::int64_t i = 0; i < part.rows;) {
+        const std::int64_t run =
+            std::min(part.rows - i, run_length - (rows_.first + row + i) % run_length);
+        copy_lines(block.left + block.row_offsets[row + i], left_.data<T>() + i * pitch, lines,
+                   {run, 1, pitch});
+        i += run;
+      }
+      kernels_.multiply(part);
+    }
+  }
+
+  static bool is_far(std::int64_t stride) {
+    return std::abs(stride) > far_stride_bytes / std::int64_t{sizeof(T)};
+  }
+
+  const Product<T>& product_;
+  const BlockKernels<T>& kernels_;
+  const Blocking& blocking_;
+  std::int64_t index_;
+  Range rows_;
+  Range columns_;
+  Buffer left_;
+  Buffer right_;
+  std::array<std::int64_t, most_rows> row_offsets_;
+  std::array<std::int64_t, most_rows> out_offsets_;
+  std::array<std::int64_t, most_depth> depth_offsets_;
+};
+
+}  // namespace
+
+template <class T>
+void multiply(const Product<T>& product, Range depth, int threads) {
+  const BlockKernels<T>& kernels = block_kernels<T>();
+  const Blocking blocking = choose_blocking(product, depth, kernels.panel_width, threads);
+  const auto run = [&](std::int64_t index) { Task<T>(product, kernels, blocking, index).run(); };
+  if (threads > 1) {
+    parallel_for(blocking.tasks(), run);
+    return;
+  }
+  for (std::int64_t index = 0; index < blocking.tasks(); ++index) {
+    run(index);
+  }
+}
+
+template void multiply(const Product<float>&, Range, int);
+template void multiply(const Product<double>&, Range, int);
+
+}  // namespace glueball::kernels
