@@ -1,0 +1,190 @@
+#include "glueball/kernels/gemm/convolution.h"
+
+#include <gtest/gtest.h>
+
+#include "kernels/gemm_support.h"
+#include "support/machines.h"
+
+namespace glueball::testing {
+namespace {
+
+using kernels::Convolution;
+using kernels::Window;
+
+constexpr Layout layouts[] = {Layout::row_major, Layout::channels_last, Layout::column_major,
+                              Layout::reversed_with_gaps};
+
+constexpr Window same(std::int64_t extent) {
+  return {.input = extent, .output = extent, .taps = 3, .padding = 1};
+}
+
+constexpr Window halving(std::int64_t output, std::int64_t taps) {
+  return {.input = 2 * output, .output = output, .taps = taps, .stride = 2, .padding = taps / 2};
+}
+
+// Between them: slabs of samples and bands of lines, several depth blocks, stems, pointwise and
+// depthwise layers, and enough work for threads.
+std::vector<Convolution> large_cases() {
+  return {{5, 1, 16, 1, {same(28), same(28)}},
+          {7, 16, 32, 1, {same(14), same(14)}},
+          {1, 3, 10, 1, {halving(50, 5), halving(46, 5)}},
+          {2, 70, 133, 1, {same(4), same(3)}},
+          {2, 80, 40, 1, {halving(6, 1), halving(5, 1)}},
+          {2, 43, 43, 43, {same(40), halving(30, 3)}},
+          {2, 24, 36, 6, {same(15), same(17)}},
+          {1, 2, 3, 1, {same(3000)}}};
+}
+
+Convolution random_case(std::minstd_rand& random) {
+  const auto between = [&](std::int64_t low, std::int64_t high) {
+    return low + static_cast<std::int64_t>(random() % (high - low + 1));
+  };
+  const std::int64_t groups = between(1, 3);
+  Convolution sizes = {between(1, 2), groups * between(1, 3), groups * between(1, 3), groups};
+  for (std::int64_t axis = between(1, 3); axis > 0; --axis) {
+    sizes.windows.push_back({.input = between(1, 7),
+                             .output = between(1, 4),
+                             .taps = between(1, 4),
+                             .stride = between(1, 4),
+                             .dilation = between(1, 3),
+                             .padding = between(0, 3)});
+  }
+  return sizes;
+}
+
+Dims shape_of(const Convolution& sizes, Dims leading, std::int64_t Window::*extent) {
+  for (const Window& window : sizes.windows) {
+    leading.push_back(window.*extent);
+  }
+  return leading;
+}
+
+/// An input, a weight and an output, or the gradients of the first two beside the output.
+template <class T>
+struct Arrays {
+  Arrays(const Convolution& sizes, Layout activations, Layout weights, Fill fill)
+      : input(shape_of(sizes, {sizes.batch, sizes.input_channels}, &Window::input), activations,
+              fill, 1),
+        weight(shape_of(sizes, {sizes.output_channels, sizes.input_channels / sizes.groups},
+                        &Window::taps),
+               weights, fill, 2),
+        output(shape_of(sizes, {sizes.batch, sizes.output_channels}, &Window::output), activations,
+               fill, 3) {}
+
+  /// The output, then the input's gradient, then the weight's.
+  std::vector<T> values() {
+    std::vector<T> all = output.values();
+    for (const std::vector<T>& part : {input.values(), weight.values()}) {
+      all.insert(all.end(), part.begin(), part.end());
+    }
+    return all;
+  }
+
+  Array<T> input;
+  Array<T> weight;
+  Array<T> output;
+};
+
+/// Runs the three kernels, each with an epilogue that maps `x` to `2 * x + 1`.
+template <class T>
+std::vector<T> run_kernels(const Convolution& sizes, Arrays<T>& given, Layout layout,
+                           kernels::PackCache* cache) {
+  const Layout dense = layout == Layout::reversed_with_gaps ? Layout::row_major : layout;
+  Arrays<T> result(sizes, Layout::channels_last, dense, Fill::fractions);
+  const auto view = [](Array<T>& array) {
+    return kernels::Strided<const T>{array.data(), array.strides};
+  };
+  kernels::convolve<T>(sizes, view(given.input), view(given.weight), result.output.data(),
+                       double_and_increment(result.output.data()), cache);
+  kernels::convolve_input_gradient<T>(sizes, view(given.output), view(given.weight),
+                                      result.input.data(),
+                                      double_and_increment(result.input.data()), cache);
+  kernels::convolve_weight_gradient<T>(sizes, view(given.input), view(given.output),
+                                       {result.weight.data(), result.weight.strides},
+                                       double_and_increment(result.weight.data()));
+  return result.values();
+}
+
+/// What `run_kernels` gives for small integers, from the definition.
+std::vector<double> plain_loops(const Convolution& sizes) {
+  Arrays<double> given(sizes, Layout::row_major, Layout::row_major, Fill::small_integers);
+  Arrays<double> result = given;
+  for (Array<double>* array : {&result.input, &result.weight, &result.output}) {
+    std::fill_n(array->data(), product(array->shape), 1);
+  }
+  const Dims& shape = given.weight.shape;
+  for_each_index(given.output.shape, [&](const Dims& out) {
+    const std::int64_t group = out[1] / (sizes.output_channels / sizes.groups);
+    for_each_index({shape.begin() + 1, shape.end()}, [&](const Dims& tap) {
+      Dims in = {out[0], group * shape[1] + tap[0]};
+      for (std::size_t i = 0; i < sizes.windows.size(); ++i) {
+        const Window& window = sizes.windows[i];
+        in.push_back(out[2 + i] * window.stride + tap[1 + i] * window.dilation - window.padding);
+        if (in.back() < 0 || in.back() >= window.input) {
+          return;
+        }
+      }
+      Dims at = {out[1]};
+      at.append(tap.begin(), tap.end());
+      result.output[out] += 2 * given.input[in] * given.weight[at];
+      result.input[in] += 2 * given.output[out] * given.weight[at];
+      result.weight[at] += 2 * given.output[out] * given.input[in];
+    });
+  });
+  return result.values();
+}
+
+template <class T>
+void check(const Convolution& sizes, Layout layout, const std::vector<double>& expected) {
+  Arrays<T> given(sizes, layout, layout, Fill::small_integers);
+  for_each_target([&](const SimdTarget&) {
+    EXPECT_TRUE(same_bits(run_kernels(sizes, given, layout, nullptr),
+                          std::vector<T>(expected.begin(), expected.end())))
+        << to_string(given.input.shape) << " by " << to_string(given.weight.shape);
+  });
+}
+
+void check_all_layouts(const Convolution& sizes) {
+  const std::vector<double> expected = plain_loops(sizes);
+  for (const Layout layout : layouts) {
+    check<float>(sizes, layout, expected);
+  }
+  check<double>(sizes, Layout::row_major, expected);
+}
+
+TEST(ConvolutionKernel, AnyWindowsAndGroupsMatchTheDefinition) {
+  std::minstd_rand random(7);
+  for (int i = 0; i < 300; ++i) {
+    SCOPED_TRACE(i);
+    check_all_layouts(random_case(random));
+  }
+}
+
+TEST(ConvolutionKernel, LayersOfSeveralBlocksMatchTheDefinition) {
+  for (const Convolution& sizes : large_cases()) {
+    check_all_layouts(sizes);
+  }
+}
+
+TEST(ConvolutionKernel, EmptyExtentsGiveZerosOrNothing) {
+  check_all_layouts({0, 2, 3, 1, {same(4)}});
+  check_all_layouts({2, 0, 3, 1, {same(4)}});
+  check_all_layouts({2, 2, 0, 1, {same(4)}});
+  check_all_layouts({2, 2, 3, 1, {{.input = 0, .output = 2, .padding = 1}}});
+  check_all_layouts({2, 2, 3, 1, {{.input = 2, .output = 0, .taps = 3}}});
+}
+
+TEST(ConvolutionKernel, BitsDependOnNeitherMachineNorStridesNorCache) {
+  for (const Convolution& sizes : large_cases()) {
+    Arrays<float> first(sizes, Layout::row_major, Layout::column_major, Fill::fractions);
+    const std::vector<float> expected = run_kernels(sizes, first, Layout::row_major, nullptr);
+    Arrays<float> given(sizes, Layout::channels_last, Layout::row_major, Fill::fractions);
+    kernels::PackCache cache;
+    for_each_equivalent_machine([&] {
+      EXPECT_TRUE(same_bits(run_kernels(sizes, given, Layout::channels_last, &cache), expected));
+    });
+  }
+}
+
+}  // namespace
+}  // namespace glueball::testing
