@@ -1,6 +1,11 @@
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(bench_support STATIC ${support_sources})
+target_include_directories(bench_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(bench_support PUBLIC glueball fmt::fmt benchmark::benchmark PRIVATE hwy::hwy)
+
 file(GLOB programs CONFIGURE_DEPENDS *_bench.cpp)
 foreach(program IN LISTS programs)
   get_filename_component(name ${program} NAME_WE)
   add_executable(${name} ${program})
-  target_link_libraries(${name} PRIVATE glueball fmt::fmt benchmark::benchmark)
+  target_link_libraries(${name} PRIVATE bench_support)
 endforeach()
