@@ -93,6 +93,13 @@ HWY_INLINE V polynomial(D d, V x, const std::array<T, Terms>& coefficients) {
   return sum;
 }
 
+/// x + x^3 P(x^2), the form of an odd function whose slope at zero is 1.
+template <class D, class V, class Polynomial>
+HWY_INLINE V odd_series(D d, V x, const Polynomial& coefficients) {
+  const V square = x * x;
+  return hn::MulAdd(x * square, polynomial(d, square, coefficients), x);
+}
+
 /// The unrounded sum of two vectors, which holds more digits than one can.
 template <class D>
 struct Wide {
