@@ -108,27 +108,30 @@ Strided<const T> Receptive<T>::pad(const Convolution& part, const Strided<const 
   const Dims strides = channels_last_strides(padded, part.input_channels, &Window::input);
   const std::int64_t size = part.batch * strides[0];
   padded_ = Buffer(size * sizeof(T));
+  T* const data = padded_.data<T>();
   CopyAxes axes = {{part.batch, input.strides[0], strides[0]},
                    {part.input_channels, input.strides[1], 1}};
   std::int64_t from = 0;
   std::int64_t to = 0;
-  std::int64_t copied = part.batch * part.input_channels;
   for (std::size_t i = 0; i < part.windows.size(); ++i) {
     const Window& window = part.windows[i];
-    const std::int64_t first = std::max<std::int64_t>(-window.padding, 0);
-    const std::int64_t last = std::min(window.input, reach(window) - window.padding);
-    axes.push_back({std::max<std::int64_t>(last - first, 0), input.strides[2 + i], strides[2 + i]});
-    from += first * input.strides[2 + i];
-    to += (first + window.padding) * strides[2 + i];
-    copied *= axes.back().extent;
+    const std::int64_t stride = strides[2 + i];
+    const std::int64_t first = std::clamp<std::int64_t>(window.padding, 0, reach(window));
+    const std::int64_t last = std::clamp(window.padding + window.input, first, reach(window));
+    if (first == last) {
+      std::fill_n(data, size, T{0});
+      return {data, strides};
+    }
+    for (T* line = data; line != data + size; line += reach(window) * stride) {
+      std::fill(line, line + first * stride, T{0});
+      std::fill(line + last * stride, line + reach(window) * stride, T{0});
+    }
+    axes.push_back({last - first, input.strides[2 + i], stride});
+    from += (first - window.padding) * input.strides[2 + i];
+    to += first * stride;
   }
-  if (copied < size) {
-    std::fill_n(padded_.data<T>(), size, T{0});
-  }
-  if (copied > 0) {
-    rearrange(input.data + from, padded_.data<T>() + to, axes);
-  }
-  return {padded_.data<T>(), strides};
+  rearrange(input.data + from, data + to, axes);
+  return {data, strides};
 }
 
 template class Receptive<float>;
