@@ -188,7 +188,7 @@ class Task {
     const std::int64_t step = product_.right.columns[0].stride;
     const T* source = product_.right.data + columns_.first * step;
     // Dense rows go a few at a time through all panels, so that each is read in order.
-    const std::int64_t lines = step == 1 ? 8 : depth.count;
+    const std::int64_t lines = step == 1 ? 32 : depth.count;
     for (std::int64_t k = 0; k < depth.count; k += lines) {
       T* panel = right_.data<T>();
       for (std::int64_t column = 0; column < columns_.count; column += width, panel += stride) {
