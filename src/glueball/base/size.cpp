@@ -4,7 +4,7 @@
 
 namespace glueball {
 
-Size floor_divide(Size a, Size b) {
+Size divide_sizes(Size a, Size b) {
   const std::int64_t dividend = a;
   const std::int64_t divisor = b;
   if (divisor == 0) {

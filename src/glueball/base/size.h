@@ -49,11 +49,11 @@ requires SizeOperands<A, B> Size operator*(A a, B b) {
 }
 
 /// `a / b` rounded towards minus infinity. Division by zero raises.
-Size floor_divide(Size a, Size b);
+Size divide_sizes(Size a, Size b);
 
 /// The quotient, rounded towards minus infinity as in Python.
 template <class A, class B>
-requires SizeOperands<A, B> Size operator/(A a, B b) { return floor_divide(Size(a), Size(b)); }
+requires SizeOperands<A, B> Size operator/(A a, B b) { return divide_sizes(Size(a), Size(b)); }
 
 /// The remainder that goes with `/`.
 template <class A, class B>

@@ -1,0 +1,147 @@
+#include <cstring>
+
+#include "glueball/base/parallel.h"
+#include "glueball/kernels/elementwise/program.h"
+
+namespace glueball::kernels {
+
+/// One thread's registers for one program.
+class Evaluator {
+ public:
+  Evaluator(const Program& program, const Bindings& bindings)
+      : program_(program), bindings_(bindings), gathered_(program.inputs_.size()) {
+    for (std::size_t term = 0; term < program.registers_.size(); ++term) {
+      const Program::Register& place = program.registers_[term];
+      terms_[term] = {&scratch_[place.offset], place.uniform ? 0 : granule * place.element_size};
+    }
+    for (const Program::Constant& constant : program.constants_) {
+      Access().gather(home(constant.term), reinterpret_cast<const std::byte*>(&constant.value),
+                      sizeof(double), 0, granule);
+    }
+    for (std::size_t i = 0; i < program.inputs_.size(); ++i) {
+      const Program::Input& input = program.inputs_[i];
+      if (program.registers_[input.term].uniform) {
+        input.access.gather(home(input.term), bindings.inputs[i], size(input.term), 0, granule);
+      }
+    }
+    execute(program.prologue_, 1);
+  }
+
+  void run(const Patch& patch) {
+    // From this length on, a row computed where it lies beats several copied into one tile.
+    constexpr std::int64_t long_row = 128;
+    const bool by_rows = patch.columns > program_.tile_ / 2 ||
+                         (patch.columns >= long_row && patch.columns % granule == 0);
+    if (patch.rows == 1 || patch.columns == patch.pitch) {
+      run_range(patch.first, patch.columns * patch.rows);
+    } else if (by_rows) {
+      for (std::int64_t row = 0; row < patch.rows; ++row) {
+        run_range(patch.first + row * patch.pitch, patch.columns);
+      }
+    } else {
+      const std::int64_t rows = program_.tile_ / patch.columns;
+      for (std::int64_t row = 0; row < patch.rows; row += rows) {
+        run_tile({patch.first + row * patch.pitch, patch.columns, std::min(rows, patch.rows - row),
+                  patch.pitch});
+      }
+    }
+  }
+
+ private:
+  /// What an input's register holds from the tile before.
+  struct Gathered {
+    std::int64_t phase = -1;
+    std::int64_t count = 0;
+  };
+
+  std::byte* home(int term) { return &scratch_[program_.registers_[term].offset]; }
+  std::int64_t size(int term) const { return program_.registers_[term].element_size; }
+
+  void run_range(std::int64_t first, std::int64_t count) {
+    for (std::int64_t done = 0; done < count; done += program_.tile_) {
+      run_tile({first + done, std::min(program_.tile_, count - done)});
+    }
+  }
+
+  // A tile of whole, adjacent granules is read and written where it lies. Any other goes through
+  // the registers, whose padding takes the overhang.
+  void run_tile(const Patch& tile) {
+    const bool in_place = tile.rows == 1 && tile.columns % granule == 0;
+    for (std::size_t i = 0; i < program_.inputs_.size(); ++i) {
+      load(i, tile, in_place);
+    }
+    for (std::size_t i = 0; i < program_.outputs_.size(); ++i) {
+      const int term = program_.outputs_[i];
+      terms_[term].data = in_place ? bindings_.outputs[i] + tile.first * size(term) : home(term);
+    }
+    execute(program_.body_, ceil_div(tile.rows * tile.columns, granule));
+    for (std::size_t i = 0; !in_place && i < program_.outputs_.size(); ++i) {
+      const int term = program_.outputs_[i];
+      for (std::int64_t row = 0; row < tile.rows; ++row) {
+        std::memcpy(bindings_.outputs[i] + (tile.first + row * tile.pitch) * size(term),
+                    home(term) + row * tile.columns * size(term), tile.columns * size(term));
+      }
+    }
+  }
+
+  void load(std::size_t index, const Patch& tile, bool in_place) {
+    const Program::Input& input = program_.inputs_[index];
+    const std::byte* array = bindings_.inputs[index];
+    const int term = input.term;
+    if (program_.registers_[term].uniform) {
+      return;
+    }
+    if (input.identity && in_place) {
+      terms_[term].data = array + tile.first * size(term);
+      return;
+    }
+    terms_[term].data = home(term);
+    const Gathered wanted{tile.first % input.access.period(), tile.rows * tile.columns};
+    if (gathered_[index].phase == wanted.phase && gathered_[index].count >= wanted.count) {
+      return;
+    }
+    gathered_[index] = wanted;
+    const std::int64_t row_bytes = tile.columns * size(term);
+    for (std::int64_t row = 0; row < tile.rows; ++row) {
+      const std::int64_t first = tile.first + row * tile.pitch;
+      if (input.identity) {
+        std::memcpy(home(term) + row * row_bytes, array + first * size(term), row_bytes);
+      } else {
+        input.access.gather(home(term) + row * row_bytes, array, size(term), first, tile.columns);
+      }
+    }
+    // Leftover bits could be subnormals, which are slow, or bools other than 0 and 1.
+    std::memset(home(term) + tile.rows * row_bytes, 0,
+                (round_up(wanted.count, granule) - wanted.count) * size(term));
+  }
+
+  template <class Instructions>
+  void execute(const Instructions& instructions, std::int64_t granules) {
+    for (const Program::Instruction& instruction : instructions) {
+      const auto& [a, b, c] = instruction.operands;
+      const std::array sources = {terms_[a], terms_[b], terms_[c]};
+      instruction.loop(const_cast<std::byte*>(terms_[instruction.result].data), sources.data(),
+                       granules);
+    }
+  }
+
+  const Program& program_;
+  const Bindings& bindings_;
+  SmallVector<Gathered, Program::max_terms> gathered_;
+  std::array<Source, Program::max_terms> terms_;
+  alignas(64) std::array<std::byte, Program::scratch_bytes> scratch_;
+};
+
+void Program::run(const Bindings& bindings, const Patch& patch) const {
+  Evaluator(*this, bindings).run(patch);
+}
+
+void Program::run(const Bindings& bindings) const {
+  // Fewer tiles than this are done before a second thread could fetch them.
+  constexpr std::int64_t tiles_worth_a_thread = 32;
+  parallel_ranges(count_, tiles_worth_a_thread * tile_, [&](std::int64_t first, std::int64_t last) {
+    run(bindings, {first, last - first});
+  });
+}
+
+}  // namespace glueball::kernels
