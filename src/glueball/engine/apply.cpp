@@ -1,0 +1,34 @@
+#include "glueball/engine/op.h"
+#include "glueball/engine/tape.h"
+#include "glueball/engine/thread_state.h"
+
+namespace glueball::engine {
+
+Results apply(const Op& op, Words attributes, std::span<const Tensor* const> inputs,
+              FirstInput first) {
+  const ThreadState& state = thread_state;
+  Call call(op, inputs);
+  op.infer(attributes, call);
+
+  // The tape and a tracer get their turn only after the kernel, and may want the old value then.
+  const bool watched = state.tracer != nullptr || (state.recording && op.saves != nullptr);
+  if (first == FirstInput::replaced && !watched) {
+    call.offer_first_input();
+  }
+  const std::span<Ref<Value>> values = call.submit(attributes);
+
+  const Ref<TapeNode> node =
+      state.recording ? record(op, attributes, inputs, values) : Ref<TapeNode>();
+  Results results;
+  for (Ref<Value>& value : values) {
+    const int output = static_cast<int>(results.size());
+    const bool on_tape = node && is_floating(value->layout.dtype);
+    results.emplace_back(std::move(value), on_tape ? Edge{node, output} : Edge{});
+  }
+  if (state.tracer != nullptr) {
+    state.tracer->on_apply(op, attributes, inputs, results);
+  }
+  return results;
+}
+
+}  // namespace glueball::engine
