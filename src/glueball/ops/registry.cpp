@@ -1,0 +1,41 @@
+#include "glueball/ops/registry.h"
+
+#include <vector>
+
+namespace glueball {
+namespace {
+
+// clang-format off
+constexpr std::array families = {
+    activation_ops,
+    arithmetic_ops,
+    creation_ops,
+    logic_ops,
+    math_ops,
+    shape_ops,
+};
+// clang-format on
+
+}  // namespace
+
+engine::OpList all_ops() {
+  static const std::vector<const engine::Op*> ops = [] {
+    std::vector<const engine::Op*> list;
+    for (const auto family : families) {
+      list.insert(list.end(), family().begin(), family().end());
+    }
+    std::ranges::sort(list, {}, &engine::Op::name);
+    return list;
+  }();
+  return ops;
+}
+
+const engine::Op* find_op(std::string_view name) {
+  const engine::OpList ops = all_ops();
+  const auto found = std::lower_bound(
+      ops.begin(), ops.end(), name,
+      [](const engine::Op* op, std::string_view wanted) { return op->name < wanted; });
+  return found != ops.end() && (*found)->name == name ? *found : nullptr;
+}
+
+}  // namespace glueball

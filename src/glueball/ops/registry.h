@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+#include "glueball/engine/op.h"
+
+namespace glueball {
+
+/// Every primitive operator, sorted by name.
+engine::OpList all_ops();
+
+/// The primitive that a file calls `name`, or null.
+const engine::Op* find_op(std::string_view name);
+
+// Each family's file defines its list. Naming them here, and not registering them at start-up,
+// keeps a static link from dropping one.
+engine::OpList activation_ops();
+engine::OpList arithmetic_ops();
+engine::OpList creation_ops();
+engine::OpList logic_ops();
+engine::OpList math_ops();
+engine::OpList shape_ops();
+
+}  // namespace glueball
