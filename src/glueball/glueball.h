@@ -10,6 +10,7 @@
 #include "glueball/base/threads.h"
 #include "glueball/engine/tensor.h"
 #include "glueball/hybrid/region.h"
+#include "glueball/io/safetensors.h"
 #include "glueball/kernels/target.h"
 #include "glueball/ops/activation.h"
 #include "glueball/ops/arithmetic.h"
