@@ -33,7 +33,7 @@ Real of_first(Real a, Real /*unused*/) {
 
 inline Real sigmoid_reference(Real x) { return 1 / (1 + std::exp(-x)); }
 
-// glibc's powl on x86 takes -2^63 for an odd exponent.
+// On x86, glibc's powl gives infinity for -infinity to the power -2^63, where its pow gives 0.
 inline Real pow_reference(Real a, Real b) { return std::pow(b == -0x1p63L ? std::abs(a) : a, b); }
 
 inline Real logaddexp_reference(Real a, Real b) {

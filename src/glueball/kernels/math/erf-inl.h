@@ -33,7 +33,8 @@ HWY_INLINE V erfc(D d, V x) {
   const Wide<D> exponent = exact_product(d, hn::Neg(a), a);
   ExpParts<D> parts = exp_parts(d, exponent.high, exponent.low);
   const V u = a / (a + constant(d, 3));
-  const V factor = u * polynomial(d, u - constant(d, 0.5), CoefficientsFor<D>::erfc);
+  // Splitting this polynomial by parity would cost half an ulp.
+  const V factor = u * horner<0, 1>(d, u - constant(d, 0.5), CoefficientsFor<D>::erfc);
   // Multiplying by 1 + factor within the parts spares two roundings of the whole.
   parts.tail = parts.tail + hn::MulAdd(factor, parts.head + parts.tail, factor);
   const Wide<D> divisor = exact_sum(d, constant(d, 1), a + a);

@@ -82,15 +82,29 @@ HWY_INLINE hn::Mask<D> has_sign_bit(D d, V x) {
   return flip_sign(d, constant(d, 1), x) < hn::Zero(d);
 }
 
+/// Horner's rule on every `Stride`th coefficient from `First` on.
+template <std::size_t First, std::size_t Stride, class D, class V, class T, std::size_t Terms>
+HWY_INLINE V horner(D d, V x, const std::array<T, Terms>& coefficients) {
+  const V lowest = hn::Set(d, coefficients[First]);
+  if constexpr (First + Stride < Terms) {
+    return hn::MulAdd(horner<First + Stride, Stride>(d, x, coefficients), x, lowest);
+  } else {
+    return lowest;
+  }
+}
+
 /// The polynomial with these coefficients, lowest power first.
 template <class D, class V, class T, std::size_t Terms>
 HWY_INLINE V polynomial(D d, V x, const std::array<T, Terms>& coefficients) {
-  V sum = hn::Set(d, coefficients[Terms - 1]);
-#pragma GCC unroll 32
-  for (std::size_t i = 2; i <= Terms; ++i) {
-    sum = hn::MulAdd(sum, x, hn::Set(d, coefficients[Terms - i]));
+  if constexpr (Terms < 7) {
+    return horner<0, 1>(d, x, coefficients);
+  } else {
+    // Odd and even powers run side by side, which halves the latency. The constant term is added
+    // last, as it is the largest.
+    const V odd = horner<1, 2>(d, x * x, coefficients);
+    const V even = horner<2, 2>(d, x * x, coefficients);
+    return hn::MulAdd(hn::MulAdd(even, x, odd), x, hn::Set(d, coefficients[0]));
   }
-  return sum;
 }
 
 /// x + x^3 P(x^2), the form of an odd function whose slope at zero is 1.
@@ -176,11 +190,15 @@ using Doubles = hn::Repartition<double, D>;
 template <auto Function, class D, class... V>
 HWY_INLINE hn::Vec<D> in_double(D d, V... x) {
   if constexpr (has_float_lanes<D>) {
-    const hn::Half<D> half;
     const Doubles<D> doubles;
+#if HWY_TARGET == HWY_SCALAR
+    return hn::DemoteTo(d, Function(doubles, hn::PromoteTo(doubles, x)...));
+#else
+    const hn::Half<D> half;
     const auto lower = Function(doubles, hn::PromoteTo(doubles, hn::LowerHalf(half, x))...);
     const auto upper = Function(doubles, hn::PromoteTo(doubles, hn::UpperHalf(half, x))...);
     return hn::Combine(d, hn::DemoteTo(half, upper), hn::DemoteTo(half, lower));
+#endif
   } else {
     return Function(d, x...);
   }

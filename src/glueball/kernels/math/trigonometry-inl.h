@@ -34,7 +34,7 @@ struct Angle {
 
 // Only the huge lanes are replaced, so that no lane depends on its neighbours.
 template <class D, class V>
-HWY_NOINLINE Angle<D> with_huge_lanes_reduced(D d, V magnitude, Angle<D> angle) {
+HWY_INLINE void reduce_huge_lanes(D d, V magnitude, Angle<D>& angle) {
   std::array<double, hn::MaxLanes(D())> magnitudes, quadrants, highs, lows;
   hn::StoreU(magnitude, d, magnitudes.data());
   hn::StoreU(angle.quadrant, d, quadrants.data());
@@ -48,7 +48,9 @@ HWY_NOINLINE Angle<D> with_huge_lanes_reduced(D d, V magnitude, Angle<D> angle) 
       lows[i] = reduced.low;
     }
   }
-  return {hn::LoadU(d, quadrants.data()), {hn::LoadU(d, highs.data()), hn::LoadU(d, lows.data())}};
+  angle.quadrant = hn::LoadU(d, quadrants.data());
+  angle.rest.high = hn::LoadU(d, highs.data());
+  angle.rest.low = hn::LoadU(d, lows.data());
 }
 
 // Subtracts the nearest multiple of pi / 2 from |x|, part by part.
@@ -62,11 +64,11 @@ HWY_INLINE Angle<D> reduce(D d, V x) {
   const Wide<D> second = exact_sum(d, first, k * hn::Set(d, C::half_pi[1]));
   const Wide<D> third = exact_sum(d, second.high, k * hn::Set(d, C::half_pi[2]));
   const V low = hn::MulAdd(k, hn::Set(d, C::half_pi[3]), second.low + third.low);
-  const Angle<D> angle = {quadrant, {third.high, low}};
-  if (HWY_LIKELY(hn::AllFalse(d, magnitude >= constant(d, huge_angle)))) {
-    return angle;
+  Angle<D> angle = {quadrant, {third.high, low}};
+  if (HWY_UNLIKELY(!hn::AllFalse(d, magnitude >= constant(d, huge_angle)))) {
+    reduce_huge_lanes(d, magnitude, angle);
   }
-  return with_huge_lanes_reduced(d, magnitude, angle);
+  return angle;
 }
 
 template <class D>
