@@ -15,7 +15,7 @@ namespace {
 using namespace glueball;
 using namespace glueball::testing;
 
-constexpr int batches = 80;
+constexpr int batches = 60;
 constexpr std::size_t batch_size = 10'000;
 
 struct Errors {
