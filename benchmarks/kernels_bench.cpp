@@ -66,9 +66,9 @@ std::string name_of(Pass pass) {
 Row dense(std::int64_t rows, std::int64_t in, std::int64_t out, int repeats,
           Pass pass = Pass::inference) {
   const Operands& data = operands();
-  kernels::Matmul<float> problem = {.left = {data.first, {{rows, in}}, {{in, 1}}},
-                                    .right = {data.second, {{in, 1}}, {{out, in}}},
-                                    .out = data.result};
+  kernels::gemm::Matmul<float> problem = {.left = {data.first, {{rows, in}}, {{in, 1}}},
+                                          .right = {data.second, {{in, 1}}, {{out, in}}},
+                                          .out = data.result};
   if (pass == Pass::input_gradient) {
     problem.left = {data.first, {{rows, out}}, {{out, 1}}};
     problem.right = {data.second, {{out, in}}, {{in, 1}}};
@@ -80,7 +80,7 @@ Row dense(std::int64_t rows, std::int64_t in, std::int64_t out, int repeats,
   problem.cache = cache.get();
   return {fmt::format("{} x {} x {}{}", rows, in, out, name_of(pass)), repeats,
           2.0 * static_cast<double>(rows * in * out),
-          [problem, cache] { kernels::matmul(problem); }};
+          [problem, cache] { kernels::gemm::matmul(problem); }};
 }
 
 /// A square convolution that pads by half its kernel.
@@ -97,9 +97,9 @@ struct Layer {
 Row convolution(const Layer& layer, Pass pass = Pass::inference) {
   const std::int64_t extent = layer.extent / layer.stride;
   const std::int64_t taps = layer.kernel * layer.kernel;
-  const kernels::Window window = {layer.extent, extent, layer.kernel,
-                                  layer.stride, 1,      layer.kernel / 2};
-  const kernels::Convolution sizes = {layer.batch, layer.in, layer.out, 1, {window, window}};
+  const kernels::gemm::Window window = {layer.extent, extent, layer.kernel,
+                                        layer.stride, 1,      layer.kernel / 2};
+  const kernels::gemm::Convolution sizes = {layer.batch, layer.in, layer.out, 1, {window, window}};
   const auto image = [](std::int64_t side, std::int64_t channels) {
     return Dims{side * side * channels, 1, side * channels, channels};
   };
@@ -109,14 +109,14 @@ Row convolution(const Layer& layer, Pass pass = Pass::inference) {
   const auto cache = pass == Pass::inference ? std::make_shared<kernels::PackCache>() : nullptr;
   const auto run = [=, &data = operands()] {
     if (pass == Pass::input_gradient) {
-      kernels::convolve_input_gradient<float>(sizes, {data.first, output}, {data.second, weight},
-                                              data.result);
+      kernels::gemm::convolve_input_gradient<float>(sizes, {data.first, output},
+                                                    {data.second, weight}, data.result);
     } else if (pass == Pass::weight_gradient) {
-      kernels::convolve_weight_gradient<float>(sizes, {data.first, input}, {data.second, output},
-                                               {data.result, weight});
+      kernels::gemm::convolve_weight_gradient<float>(sizes, {data.first, input},
+                                                     {data.second, output}, {data.result, weight});
     } else {
-      kernels::convolve<float>(sizes, {data.first, input}, {data.second, weight}, data.result, {},
-                               cache.get());
+      kernels::gemm::convolve<float>(sizes, {data.first, input}, {data.second, weight}, data.result,
+                                     {}, cache.get());
     }
   };
   return {fmt::format("{0}x{0} {1}>{2} {3}x{3}/{4}{5}", layer.extent, layer.in, layer.out,

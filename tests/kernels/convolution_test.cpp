@@ -5,11 +5,11 @@
 #include "kernels/gemm_support.h"
 #include "support/machines.h"
 
-namespace glueball::testing {
+namespace glueball::testing::gemm {
 namespace {
 
-using kernels::Convolution;
-using kernels::Window;
+using kernels::gemm::Convolution;
+using kernels::gemm::Window;
 
 constexpr Layout layouts[] = {Layout::row_major, Layout::channels_last, Layout::column_major,
                               Layout::reversed_with_gaps};
@@ -92,16 +92,16 @@ std::vector<T> run_kernels(const Convolution& sizes, Arrays<T>& given, Layout la
   const Layout dense = layout == Layout::reversed_with_gaps ? Layout::row_major : layout;
   Arrays<T> result(sizes, Layout::channels_last, dense, Fill::fractions);
   const auto view = [](Array<T>& array) {
-    return kernels::Strided<const T>{array.data(), array.strides};
+    return kernels::gemm::Strided<const T>{array.data(), array.strides};
   };
-  kernels::convolve<T>(sizes, view(given.input), view(given.weight), result.output.data(),
-                       double_and_increment(result.output.data()), cache);
-  kernels::convolve_input_gradient<T>(sizes, view(given.output), view(given.weight),
-                                      result.input.data(),
-                                      double_and_increment(result.input.data()), cache);
-  kernels::convolve_weight_gradient<T>(sizes, view(given.input), view(given.output),
-                                       {result.weight.data(), result.weight.strides},
-                                       double_and_increment(result.weight.data()));
+  kernels::gemm::convolve<T>(sizes, view(given.input), view(given.weight), result.output.data(),
+                             double_and_increment(result.output.data()), cache);
+  kernels::gemm::convolve_input_gradient<T>(sizes, view(given.output), view(given.weight),
+                                            result.input.data(),
+                                            double_and_increment(result.input.data()), cache);
+  kernels::gemm::convolve_weight_gradient<T>(sizes, view(given.input), view(given.output),
+                                             {result.weight.data(), result.weight.strides},
+                                             double_and_increment(result.weight.data()));
   return result.values();
 }
 
@@ -187,4 +187,4 @@ TEST(ConvolutionKernel, BitsDependOnNeitherMachineNorStridesNorCache) {
 }
 
 }  // namespace
-}  // namespace glueball::testing
+}  // namespace glueball::testing::gemm

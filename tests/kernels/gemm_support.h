@@ -10,27 +10,16 @@
 #include <vector>
 
 #include "glueball/base/dims.h"
-#include "glueball/base/function_ref.h"
 #include "glueball/kernels/epilogue.h"
+#include "support/reference.h"
 
-namespace glueball::testing {
+namespace glueball::testing::gemm {
 
 /// How an array's axes lie in memory.
 enum class Layout { row_major, column_major, channels_last, reversed_with_gaps };
 
 /// What an array is filled with. Sums of small integers are exact in any order.
 enum class Fill { small_integers, fractions };
-
-/// Calls `visit` with each index of `shape`, in row-major order.
-inline void for_each_index(const Dims& shape, FunctionRef<void(const Dims&)> visit) {
-  Dims index(shape.size());
-  for (std::int64_t left = product(shape); left > 0; --left) {
-    visit(index);
-    for (std::size_t i = shape.size(); i-- > 0 && ++index[i] == shape[i];) {
-      index[i] = 0;
-    }
-  }
-}
 
 /// An array whose values depend on the seed and the row-major position, but not on the layout.
 template <class T>
@@ -108,4 +97,4 @@ template <class T>
   return ::testing::AssertionSuccess();
 }
 
-}  // namespace glueball::testing
+}  // namespace glueball::testing::gemm

@@ -7,7 +7,7 @@
 #include "kernels/gemm_support.h"
 #include "support/machines.h"
 
-namespace glueball::testing {
+namespace glueball::testing::gemm {
 namespace {
 
 struct Sizes {
@@ -36,7 +36,7 @@ struct Operands {
   std::vector<T> multiply(kernels::PackCache* cache = nullptr, bool with_epilogue = false) {
     std::vector<T> out(sizes.batch * sizes.rows * sizes.columns, T{77});
     const auto epilogue = double_and_increment(out.data());
-    kernels::matmul<T>(
+    kernels::gemm::matmul<T>(
         {.left = {left.data(), {{sizes.rows, left.strides[1]}}, {{sizes.depth, left.strides[2]}}},
          .right = {right.data(),
                    {{sizes.depth, right.strides[1]}},
@@ -167,11 +167,11 @@ TEST(MatmulKernel, IntegersWrap) {
   const std::int64_t left[] = {std::numeric_limits<std::int64_t>::max(), 1, -2, 3};
   const std::int64_t right[] = {2, 5};
   std::vector<std::int64_t> out(2);
-  kernels::matmul<std::int64_t>({.left = {left, {{2, 2}}, {{2, 1}}},
-                                 .right = {right, {{2, 1}}, {{1, 1}}},
-                                 .out = out.data()});
+  kernels::gemm::matmul<std::int64_t>({.left = {left, {{2, 2}}, {{2, 1}}},
+                                       .right = {right, {{2, 1}}, {{1, 1}}},
+                                       .out = out.data()});
   EXPECT_EQ(out, (std::vector<std::int64_t>{3, 11}));
 }
 
 }  // namespace
-}  // namespace glueball::testing
+}  // namespace glueball::testing::gemm

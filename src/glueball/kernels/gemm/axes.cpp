@@ -4,7 +4,7 @@
 
 #include "glueball/base/dims.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 namespace {
 
 void list_run(std::int64_t offset, Axis run, std::int64_t* offsets) {
@@ -68,4 +68,4 @@ void list_offsets(const Axes& axes, Range indices, std::int64_t* offsets) {
   }
 }
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

@@ -4,7 +4,7 @@
 
 #include "glueball/base/small_vector.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 
 /// One axis of an array. The stride is in elements, and may be zero or negative.
 struct Axis {
@@ -48,4 +48,4 @@ std::int64_t offset_of(const Axes& axes, std::int64_t index);
 /// Writes the offsets of a nonempty range of indices. `axes` has at least one axis.
 void list_offsets(const Axes& axes, Range indices, std::int64_t* offsets);
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

@@ -15,7 +15,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace glueball::kernels::HWY_NAMESPACE {
+namespace glueball::kernels::gemm::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -276,11 +276,11 @@ const BlockKernels<float>* float_kernels() { return &table<float>; }
 const BlockKernels<double>* double_kernels() { return &table<double>; }
 
 }  // namespace
-}  // namespace glueball::kernels::HWY_NAMESPACE
+}  // namespace glueball::kernels::gemm::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 
 HWY_EXPORT(float_kernels);
 HWY_EXPORT(double_kernels);
@@ -295,5 +295,5 @@ const BlockKernels<double>& block_kernels() {
   return *HWY_DYNAMIC_DISPATCH(double_kernels)();
 }
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm
 #endif

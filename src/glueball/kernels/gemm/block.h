@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 
 /// The rows of the micro-kernel's tile.
 inline constexpr int tile_rows = 6;
@@ -62,4 +62,4 @@ const BlockKernels<float>& block_kernels();
 template <>
 const BlockKernels<double>& block_kernels();
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

@@ -10,7 +10,7 @@
 #include "glueball/kernels/gemm/rearrange.h"
 #include "glueball/kernels/gemm/slab.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 namespace {
 
 // The weight's gradient is a sum of slabs of about this many pixels. A change changes results.
@@ -298,4 +298,4 @@ template void convolve_weight_gradient(const Convolution&, const Strided<const d
                                        const Strided<const double>&, const Strided<double>&,
                                        Epilogue);
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

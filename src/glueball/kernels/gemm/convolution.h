@@ -6,7 +6,7 @@
 #include "glueball/kernels/epilogue.h"
 #include "glueball/kernels/pack_cache.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 
 /// One spatial axis of a convolution. At tap `t`, output `o` reads the input at
 /// `o * stride + t * dilation - padding`, or zero where that is outside it.
@@ -57,4 +57,4 @@ void convolve_weight_gradient(const Convolution& sizes, const Strided<const T>& 
                               const Strided<const T>& output_gradient,
                               const Strided<T>& weight_gradient, Epilogue epilogue = {});
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

@@ -7,7 +7,7 @@
 #include "glueball/kernels/gemm/product.h"
 #include "glueball/kernels/gemm/schedule.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 namespace {
 
 // A longer sum is cut into spans of this length, which threads can share and which bound the
@@ -145,4 +145,4 @@ void matmul(const Matmul<std::int64_t>& problem) {
 template void matmul(const Matmul<float>&);
 template void matmul(const Matmul<double>&);
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

@@ -6,7 +6,7 @@
 #include "glueball/kernels/gemm/axes.h"
 #include "glueball/kernels/pack_cache.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 
 /// A stack of matrix products. The result is dense: batch, then rows, then columns.
 template <class T>
@@ -32,4 +32,4 @@ void matmul(const Matmul<T>& problem);
 template <>
 void matmul(const Matmul<std::int64_t>& problem);
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

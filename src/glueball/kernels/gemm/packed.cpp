@@ -6,7 +6,7 @@
 #include "glueball/base/parallel.h"
 #include "glueball/kernels/gemm/rearrange.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 namespace {
 
 template <class T>
@@ -77,4 +77,4 @@ Buffer Packed<T>::pack(const Matrix<T>& matrix, Axis groups) const {
 template class Packed<float>;
 template class Packed<double>;
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

@@ -7,7 +7,7 @@
 #include "glueball/kernels/gemm/block.h"
 #include "glueball/kernels/pack_cache.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 
 /// Right operands packed whole, ahead of the products that read them.
 template <class T>
@@ -30,4 +30,4 @@ class Packed {
   Buffer uncached_;
 };
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

@@ -9,7 +9,7 @@
 #include "glueball/kernels/gemm/rearrange.h"
 #include "glueball/kernels/gemm/schedule.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 namespace {
 
 // These two fix the order of every sum: a change to either changes results.
@@ -274,4 +274,4 @@ void multiply(const Product<T>& product, Range depth, int threads) {
 template void multiply(const Product<float>&, Range, int);
 template void multiply(const Product<double>&, Range, int);
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

@@ -6,7 +6,7 @@
 #include "glueball/kernels/gemm/axes.h"
 #include "glueball/kernels/gemm/block.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 
 /// One product of two matrices, to which matmul and every convolution come down. Each list of axes
 /// is as `merged` leaves it.
@@ -36,4 +36,4 @@ struct Product {
 template <class T>
 void multiply(const Product<T>& product, Range depth, int threads);
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

@@ -6,7 +6,7 @@
 
 #include "glueball/kernels/gemm/axes.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 namespace {
 
 // Moving data is bound by the caches, so four elements at a time serve every target.
@@ -196,4 +196,4 @@ template void copy_lines(const double*, double*, Lines, CopyAxis);
 template void rearrange(const float*, float*, const CopyAxes&);
 template void rearrange(const double*, double*, const CopyAxes&);
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

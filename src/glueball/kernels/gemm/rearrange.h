@@ -4,7 +4,7 @@
 
 #include "glueball/base/small_vector.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 
 /// One axis of a copy, with its strides in the source and in the destination.
 struct CopyAxis {
@@ -32,4 +32,4 @@ void copy_lines(const T* source, T* destination, Lines lines, CopyAxis axis);
 template <class T>
 void rearrange(const T* source, T* destination, const CopyAxes& axes);
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

@@ -4,7 +4,7 @@
 #include "glueball/base/parallel.h"
 #include "glueball/kernels/gemm/block.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 namespace {
 
 // About five microseconds: a thread that is given less costs more than it saves.
@@ -72,4 +72,4 @@ template void sum_parts(std::int64_t, double, float*, std::int64_t,
 template void sum_parts(std::int64_t, double, double*, std::int64_t,
                         FunctionRef<void(std::int64_t, double*, int)>);
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

@@ -8,7 +8,7 @@
 #include "glueball/kernels/epilogue.h"
 #include "glueball/kernels/gemm/axes.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 
 /// A nonempty extent cut at multiples of `unit` into `count` pieces, as evenly as can be.
 struct Cut {
@@ -72,4 +72,4 @@ void sum_parts(std::int64_t count, double cost, T* total, std::int64_t size,
 /// Runs `epilogue` on elements of the output that are already complete.
 void run_epilogue(Epilogue epilogue, Range elements);
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

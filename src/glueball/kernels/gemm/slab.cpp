@@ -5,7 +5,7 @@
 
 #include "glueball/kernels/gemm/rearrange.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 namespace {
 
 /// The length from the first position that a window reads to the last.
@@ -137,4 +137,4 @@ Strided<const T> Receptive<T>::pad(const Convolution& part, const Strided<const 
 template class Receptive<float>;
 template class Receptive<double>;
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm

@@ -7,7 +7,7 @@
 #include "glueball/kernels/gemm/convolution.h"
 #include "glueball/kernels/gemm/schedule.h"
 
-namespace glueball::kernels {
+namespace glueball::kernels::gemm {
 
 /// Consecutive output pixels of a convolution: whole samples, or a band of one sample's lines along
 /// the first spatial axis.
@@ -69,4 +69,4 @@ class Receptive {
   Buffer padded_;
 };
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::gemm
