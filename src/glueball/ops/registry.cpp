@@ -9,9 +9,11 @@ namespace {
 constexpr std::array families = {
     activation_ops,
     arithmetic_ops,
+    convolution_ops,
     creation_ops,
     logic_ops,
     math_ops,
+    matmul_ops,
     shape_ops,
 };
 // clang-format on

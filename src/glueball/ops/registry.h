@@ -16,9 +16,11 @@ const engine::Op* find_op(std::string_view name);
 // keeps a static link from dropping one.
 engine::OpList activation_ops();
 engine::OpList arithmetic_ops();
+engine::OpList convolution_ops();
 engine::OpList creation_ops();
 engine::OpList logic_ops();
 engine::OpList math_ops();
+engine::OpList matmul_ops();
 engine::OpList shape_ops();
 
 }  // namespace glueball
