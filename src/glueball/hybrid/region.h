@@ -37,7 +37,7 @@ class [[nodiscard]] ForceEager {
   bool was_in_region_;
 };
 
-/// What this thread's regions have done.
+/// What regions have done. Compare two readings, as a thread may inherit an earlier one's counts.
 struct Statistics {
   /// How often a graph ran.
   std::int64_t runs = 0;
@@ -63,7 +63,7 @@ auto hybridize(F function) {
 
 /// Calls `function` once in a hybrid region, and describes each plan that ran: its fused groups,
 /// its memory, and what cut the graph and where. Keep the results alive beyond the call, or they
-/// are dead code.
-std::string explain(FunctionRef<void()> function);
+/// are dead code. `locate` lets another language give the place that its program has reached.
+std::string explain(FunctionRef<void()> function, FunctionRef<std::string()> locate = {});
 
 }  // namespace glueball

@@ -50,6 +50,8 @@ class Program {
   /// Assigns registers and chooses the tile.
   void finish();
 
+  /// The number of terms so far.
+  int size() const { return static_cast<int>(registers_.size()); }
   /// The number of elements.
   std::int64_t count() const { return count_; }
 

@@ -1,0 +1,114 @@
+#include "glueball/hybrid/plan.h"
+
+#include "glueball/base/float_environment.h"
+#include "glueball/engine/execute.h"
+
+namespace glueball::hybrid {
+
+/// One run of a plan. It has all of its memory before the first step.
+class Execution {
+ public:
+  Execution(const Plan& plan, std::span<const Binding> bindings)
+      : plan_(plan), bindings_(bindings), addresses_(bindings.size(), nullptr) {
+    if (plan.placement_.arena_bytes > 0) {
+      arena_ = Buffer(plan.placement_.arena_bytes);
+    }
+    SmallVector<bool, 64> taken(bindings.size(), false);
+    SmallVector<std::byte*, 32> homes;
+    results_.reserve(plan.placement_.homes.size());
+    for (const Home& home : plan.placement_.homes) {
+      homes.push_back(home.owner < 0 ? arena_.data() + home.arena_offset : provide(home, taken));
+    }
+    for (std::size_t buffer = 0; buffer < bindings.size(); ++buffer) {
+      const int home = plan.placement_.home_of[buffer];
+      const Binding& binding = bindings[buffer];
+      addresses_[buffer] =
+          home >= 0 ? homes[home] : binding.storage->memory.data() + binding.origin;
+    }
+  }
+
+  void run() {
+    const StandardFloatEnvironment environment;
+    for (const Step& step : plan_.steps_) {
+      run(step);
+    }
+    for (Result& result : results_) {
+      result.storage->memory = std::move(result.donor != nullptr ? *result.donor : result.fresh);
+    }
+  }
+
+ private:
+  struct Result {
+    engine::Storage* storage;
+    Buffer* donor = nullptr;
+    Buffer fresh;
+  };
+
+  std::byte* provide(const Home& home, SmallVector<bool, 64>& taken) {
+    Result& result = results_.emplace_back(Result{bindings_[home.owner].storage.get()});
+    for (const int donor : home.donors) {
+      engine::Storage& storage = *bindings_[donor].storage;
+      if (storage.references.unique() && bindings_[donor].origin == 0 &&
+          std::cmp_equal(storage.memory.size(), home.bytes) && !taken[donor]) {
+        taken[donor] = true;
+        result.donor = &storage.memory;
+        return storage.memory.data();
+      }
+    }
+    result.fresh = Buffer(home.bytes);
+    return result.fresh.data();
+  }
+
+  std::byte* address(const Use& use) const { return addresses_[use.buffer] + use.offset; }
+
+  void run(const Step& step) {
+    // A program cannot have more operands than terms, so these never allocate.
+    SmallVector<const std::byte*, kernels::Program::max_terms> reads;
+    SmallVector<std::byte*, max_group_size> writes;
+    for (const Use* use : step.reads) {
+      reads.push_back(address(*use));
+    }
+    for (const Use* use : step.writes) {
+      writes.push_back(address(*use));
+    }
+    const kernels::Bindings memory{reads.data(), writes.data()};
+    if (step.kernel == nullptr) {
+      step.program->run(memory);
+    } else if (!step.program) {
+      run(*step.kernel, {});
+    } else {
+      run(*step.kernel, [&](const kernels::Patch& patch) { step.program->run(memory, patch); });
+    }
+  }
+
+  void run(const Node& node, kernels::Epilogue epilogue) {
+    SmallVector<engine::Array, 4> inputs;
+    SmallVector<engine::Array, 2> outputs;
+    for (const Use& use : node.inputs) {
+      // A result does not own its memory yet, so nothing may be cached for it.
+      const bool is_input = plan_.placement_.home_of[use.buffer] < 0;
+      inputs.push_back({&use.layout, address(use),
+                        is_input ? bindings_[use.buffer].storage->pack_cache() : nullptr});
+    }
+    for (const Use& use : node.outputs) {
+      outputs.push_back({&use.layout, address(use)});
+    }
+    engine::run_kernel(*node.op, node.attributes, {inputs, outputs, epilogue});
+  }
+
+  const Plan& plan_;
+  std::span<const Binding> bindings_;
+  Buffer arena_;
+  SmallVector<std::byte*, 64> addresses_;
+  SmallVector<Result, 32> results_;
+};
+
+Plan::Plan(engine::Words key)
+    : key_(key.begin(), key.end()),
+      graph_(key_),
+      steps_(compile(graph_, fuse(graph_))),
+      placement_(place(graph_, steps_)) {}
+
+void Plan::run(std::span<const Binding> bindings) const { Execution(*this, bindings).run(); }
+
+}  // namespace glueball::hybrid

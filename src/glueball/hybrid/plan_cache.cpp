@@ -1,0 +1,40 @@
+#include "glueball/hybrid/plan_cache.h"
+
+namespace glueball::hybrid {
+namespace {
+
+constexpr std::size_t max_plans = 256;
+// A plan takes about six times the memory of its key: this is some 50 MB, or 35,000 nodes.
+constexpr std::size_t max_words = 1 << 20;
+
+}  // namespace
+
+std::size_t PlanCache::Hash::operator()(engine::Words key) const {
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(key.data()), key.size_bytes()});
+}
+
+bool PlanCache::Equal::operator()(engine::Words a, engine::Words b) const {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end());
+}
+
+const Plan& PlanCache::get(engine::Words key) {
+  if (const auto found = by_key_.find(key); found != by_key_.end()) {
+    plans_.splice(plans_.begin(), plans_, found->second);
+    return plans_.front();
+  }
+  while (!plans_.empty() && (plans_.size() >= max_plans || words_ + key.size() > max_words)) {
+    words_ -= plans_.back().key().size();
+    by_key_.erase(plans_.back().key());
+    plans_.pop_back();
+  }
+  std::list<Plan> fresh;
+  fresh.emplace_back(key);
+  by_key_.emplace(fresh.front().key(), fresh.begin());
+  plans_.splice(plans_.begin(), fresh);
+  words_ += key.size();
+  ++misses_;
+  return plans_.front();
+}
+
+}  // namespace glueball::hybrid
