@@ -1,0 +1,324 @@
+#include "glueball/params/store.h"
+
+#include <mutex>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "glueball/base/fail.h"
+
+namespace glueball {
+namespace {
+
+// Trees share nodes freely, so one lock guards them all. No operator or initialiser runs under it.
+std::mutex structure;
+
+std::string join(std::string_view outer, std::string_view inner) {
+  return fmt::format("{}{}{}", outer, outer.empty() || inner.empty() ? "" : ".", inner);
+}
+
+void check_name(std::string_view name) {
+  constexpr int max_depth = 256;  // Names come from files too, and trees are walked by recursion.
+  if (name.empty() || name.front() == '.' || name.back() == '.' ||
+      name.find("..") != std::string_view::npos ||
+      std::count(name.begin(), name.end(), '.') >= max_depth) {
+    fail("'{}' cannot name a parameter: use up to {} non-empty parts joined by dots", name,
+         max_depth);
+  }
+}
+
+/// A name, cut before its last component.
+struct SplitName {
+  explicit SplitName(std::string_view name) {
+    check_name(name);
+    const std::size_t dot = name.rfind('.');
+    parent = dot == std::string_view::npos ? "" : name.substr(0, dot);
+    last = name.substr(dot + 1);
+  }
+
+  std::string_view parent;
+  std::string_view last;
+};
+
+void set_frozen(const ParameterStore& store, const FreezeOptions& options, bool frozen) {
+  for (const auto& [name, parameter] : store.slots()) {
+    if (parameter.kind() == ParameterKind::weight ? options.weights : options.state) {
+      parameter.set_frozen(frozen);
+    }
+  }
+}
+
+/// `existing`, once it is known to be what a new parameter of `shape` and `options` would be.
+Parameter reused(const Parameter& existing, const Shape& shape, ParameterOptions options) {
+  options.init = nullptr;
+  Parameter(shape, std::move(options)).tie_to(existing);
+  return existing;
+}
+
+[[noreturn]] void fail_taken(std::string_view name) {
+  fail<KeyError>(
+      "{}: the name is taken; choose another, or share the parameter with entry(...).or_create "
+      "or path.reuse()",
+      name);
+}
+
+}  // namespace
+
+struct ParameterStore::Node {
+  struct Child {
+    std::string name;
+    std::shared_ptr<Node> node;
+  };
+  enum class IfAbsent : std::uint8_t { give_null, create };
+
+  static std::shared_ptr<Node> descend(std::shared_ptr<Node> node, std::string_view name,
+                                       IfAbsent if_absent) {
+    while (!name.empty()) {
+      const std::string_view component = name.substr(0, name.find('.'));
+      name.remove_prefix(std::min(name.size(), component.size() + 1));
+      if (const auto child = node->find(component); child != node->children.end()) {
+        node = child->node;
+      } else if (if_absent == IfAbsent::create) {
+        node->children.push_back({std::string(component), std::make_shared<Node>()});
+        node = node->children.back().node;
+      } else {
+        return nullptr;
+      }
+    }
+    return node;
+  }
+
+  std::vector<Child>::iterator find(std::string_view component) {
+    return std::find_if(children.begin(), children.end(),
+                        [&](const Child& child) { return child.name == component; });
+  }
+
+  bool reaches(const Node* target) const {
+    return this == target || std::any_of(children.begin(), children.end(), [&](const Child& child) {
+             return child.node->reaches(target);
+           });
+  }
+
+  void collect(const std::string& name, std::vector<NamedParameter>& items) const {
+    if (parameter.defined()) {
+      items.push_back({name, parameter});
+    }
+    for (const Child& child : children) {
+      child.node->collect(join(name, child.name), items);
+    }
+  }
+
+  Parameter parameter;
+  std::vector<Child> children;
+};
+
+ParameterStore::ParameterStore() : node_(std::make_shared<Node>()) {}
+
+Path ParameterStore::root() const { return Path(*this); }
+
+Path ParameterStore::operator/(std::string_view name) const { return root() / name; }
+
+Parameter ParameterStore::operator[](std::string_view name) const {
+  if (const std::optional<Parameter> found = get(name)) {
+    return *found;
+  }
+  const std::vector<std::string> all = names();
+  fail<KeyError>("{}: there is no such parameter{}", name,
+                 all.empty() ? "; the store is empty"
+                             : fmt::format(" among the {} from {} to {}", all.size(), all.front(),
+                                           all.back()));
+}
+
+std::optional<Parameter> ParameterStore::get(std::string_view name) const {
+  const std::lock_guard lock(structure);
+  const auto node = Node::descend(node_, name, Node::IfAbsent::give_null);
+  if (!node || !node->parameter.defined() || name.ends_with('.')) {
+    return std::nullopt;
+  }
+  return node->parameter;
+}
+
+std::vector<NamedParameter> ParameterStore::items() const {
+  const std::lock_guard lock(structure);
+  std::vector<NamedParameter> result;
+  node_->collect("", result);
+  return result;
+}
+
+std::vector<std::string> ParameterStore::names() const {
+  std::vector<std::string> result;
+  for (NamedParameter& item : items()) {
+    result.push_back(std::move(item.name));
+  }
+  return result;
+}
+
+std::vector<NamedParameter> ParameterStore::slots() const {
+  std::vector<NamedParameter> result;
+  std::unordered_set<const void*> seen;
+  for (NamedParameter& item : items()) {
+    if (seen.insert(item.parameter.id()).second) {
+      result.push_back(std::move(item));
+    }
+  }
+  return result;
+}
+
+void ParameterStore::mount(std::string_view name, const ParameterStore& other) const {
+  const SplitName split(name);
+  const std::lock_guard lock(structure);
+  const auto parent = Node::descend(node_, split.parent, Node::IfAbsent::create);
+  if (other.node_->reaches(parent.get())) {
+    fail("{}: a store or a block cannot be a part of itself", name);
+  }
+  if (const auto child = parent->find(split.last); child == parent->children.end()) {
+    parent->children.push_back({std::string(split.last), other.node_});
+  } else if (child->node != other.node_) {
+    fail_taken(name);
+  }
+}
+
+void ParameterStore::remove(std::string_view name) const {
+  const SplitName split(name);
+  std::shared_ptr<Node>
+      removed;  // It outlives the lock: an initialiser's destructor may be anything.
+  const std::lock_guard lock(structure);
+  const auto parent = Node::descend(node_, split.parent, Node::IfAbsent::give_null);
+  if (!parent || parent->find(split.last) == parent->children.end()) {
+    fail<KeyError>("{}: there is nothing of that name to remove", name);
+  }
+  const auto child = parent->find(split.last);
+  removed = child->node;
+  parent->children.erase(child);
+}
+
+void ParameterStore::tie_to(const ParameterStore& other) const {
+  const std::vector<NamedParameter> own = items();
+  std::unordered_map<const void*, const std::string*> first_names;
+  for (const auto& [name, parameter] : own) {
+    parameter.check_can_tie(other[name]);
+    const std::string& first = *first_names.emplace(parameter.id(), &name).first->second;
+    if (other[first] != other[name]) {
+      fail("{} and {} are one parameter, so they cannot be tied to two", first, name);
+    }
+  }
+  for (const auto& [name, parameter] : own) {
+    parameter.tie_to(other[name]);
+  }
+}
+
+void ParameterStore::cast(DType dtype) const {
+  for (const NamedParameter& slot : slots()) {
+    slot.parameter.cast(dtype);
+  }
+}
+
+void ParameterStore::freeze(const FreezeOptions& options) const {
+  set_frozen(*this, options, true);
+}
+
+void ParameterStore::unfreeze(const FreezeOptions& options) const {
+  set_frozen(*this, options, false);
+}
+
+ParameterStore ParameterStore::subtree(std::string_view name) const {
+  const std::lock_guard lock(structure);
+  return ParameterStore(Node::descend(node_, name, Node::IfAbsent::create));
+}
+
+ParameterStore ParameterStore::existing_subtree(std::string_view name) const {
+  std::unique_lock lock(structure);
+  const ParameterStore found(Node::descend(node_, name, Node::IfAbsent::give_null));
+  lock.unlock();
+  if (!found.node_ || found.items().empty()) {
+    fail<KeyError>("there is no parameter under '{}'; names() lists those of the store", name);
+  }
+  return found;
+}
+
+Parameter ParameterStore::insert(std::string_view name, const Parameter& parameter) const {
+  const std::lock_guard lock(structure);
+  Parameter& place = Node::descend(node_, name, Node::IfAbsent::create)->parameter;
+  if (!place.defined()) {
+    place = parameter;
+  }
+  return place;
+}
+
+std::string to_string(const ParameterStore& store) {
+  std::string text;
+  for (const auto& [name, parameter] : store.items()) {
+    text += fmt::format("{}: {}\n", name, to_string(parameter));
+  }
+  return text;
+}
+
+Path Path::operator/(std::string_view name) const {
+  check_name(name);
+  Path below = *this;
+  below.name_ = join(name_, name);
+  return below;
+}
+
+Path Path::reuse() const {
+  Path same = *this;
+  same.reuses_ = true;
+  return same;
+}
+
+Parameter Path::create(std::string_view name, const Shape& shape, ParameterOptions options) const {
+  options.name = (*this / name).name_;
+  const std::optional<Parameter> existing = get(name);
+  if (reuses_) {
+    if (!existing) {
+      fail<KeyError>("{}: there is no such parameter to reuse; create it without reuse() first",
+                     options.name);
+    }
+    return reused(*existing, shape, std::move(options));
+  }
+  if (existing) {
+    fail_taken(options.name);
+  }
+  Parameter parameter(shape, std::move(options));
+  share(name, parameter);
+  return parameter;
+}
+
+std::optional<Parameter> Path::get(std::string_view name) const {
+  return top_.get(join(name_, name));
+}
+
+Path::Entry Path::entry(std::string_view name) const { return Entry(*this / name); }
+
+void Path::share(std::string_view name, const Parameter& parameter) const {
+  const Path place = *this / name;
+  if (!parameter.defined()) {
+    fail("{}: cannot share an undefined parameter", place.name_);
+  }
+  if (top_.insert(place.name_, parameter) != parameter) {
+    fail_taken(place.name_);
+  }
+}
+
+ParameterStore Path::store() const { return top_.subtree(name_); }
+
+void Path::cast(DType dtype) const { top_.existing_subtree(name_).cast(dtype); }
+
+void Path::freeze(const FreezeOptions& options) const {
+  top_.existing_subtree(name_).freeze(options);
+}
+
+void Path::unfreeze(const FreezeOptions& options) const {
+  top_.existing_subtree(name_).unfreeze(options);
+}
+
+Parameter Path::Entry::or_create(const Shape& shape, ParameterOptions options) const {
+  options.name = place_.name_;
+  std::optional<Parameter> found = place_.top_.get(place_.name_);
+  if (!found) {
+    // Another thread may get there first, and then its parameter is the one to check.
+    found = place_.top_.insert(place_.name_, Parameter(shape, options));
+  }
+  return reused(*found, shape, std::move(options));
+}
+
+}  // namespace glueball
