@@ -1,0 +1,196 @@
+#include "glueball/nn/block.h"
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <mutex>
+#include <typeinfo>
+
+#include "glueball/base/fail.h"
+#include "glueball/engine/thread_state.h"
+#include "glueball/hybrid/region.h"
+
+namespace glueball::nn {
+namespace {
+
+/// The innermost block that this thread is running.
+constinit thread_local const Block* running = nullptr;
+
+/// Hooks of one kind. A call runs a copy of the list, so a hook may add or remove any.
+template <class Hook>
+class HookList {
+ public:
+  std::vector<std::shared_ptr<Hook>> snapshot() const {
+    const std::lock_guard lock(shared_->mutex);
+    return shared_->hooks;
+  }
+
+  /// Returns the function that removes `hook`.
+  std::function<void()> add(Hook hook) {
+    if (!hook) {
+      fail("cannot register an empty function as a hook");
+    }
+    const std::lock_guard lock(shared_->mutex);
+    shared_->hooks.push_back(std::make_shared<Hook>(std::move(hook)));
+    return [list = std::weak_ptr(shared_), added = std::weak_ptr(shared_->hooks.back())] {
+      const std::shared_ptr<Hook> target = added.lock();
+      if (const std::shared_ptr<Shared> shared = list.lock()) {
+        const std::lock_guard removing(shared->mutex);
+        std::erase(shared->hooks, target);
+      }
+    };
+  }
+
+ private:
+  struct Shared {
+    std::mutex mutex;
+    std::vector<std::shared_ptr<Hook>> hooks;
+  };
+
+  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+};
+
+auto find_child(const std::vector<Block::Child>& children, std::string_view name) {
+  return std::find_if(children.begin(), children.end(),
+                      [&](const Block::Child& child) { return child.name == name; });
+}
+
+std::string describe(const Block& block, const std::string& indent) {
+  std::string text = block.type_name() + "(" + block.settings();
+  for (const Block::Child& child : block.children()) {
+    text += fmt::format("\n{}  {}: {}", indent, child.name, describe(*child.block, indent + "  "));
+  }
+  return text + (block.children().empty() ? "" : "\n" + indent) + ")";
+}
+
+}  // namespace
+
+struct Block::Hooks {
+  HookList<ForwardPreHook> before;
+  HookList<ForwardHook> after;
+};
+
+Block::Block(const std::optional<Path>& params)
+    : params_(params ? *params : ParameterStore().root()), hooks_(std::make_shared<Hooks>()) {}
+
+Tensor Block::operator()(const Tensor& x) {
+  const Tree result = call({.positional = {x}});
+  if (result.kind() != Tree::Kind::tensor) {
+    fail<TypeError>("{}: it returned {}, not one tensor; use call() to get that", type_name(),
+                    to_string(result));
+  }
+  return result.tensor();
+}
+
+Tree Block::call(Arguments arguments) {
+  if (!hooks_) {
+    fail<Error>("{}: the block was moved away, as into a parent; call it there", type_name());
+  }
+  const hybrid::Region region(hybridized_);
+  const std::string name = name_in_caller();
+  const engine::Scope scope{.name = name, .outer = engine::thread_state.scope};
+  const engine::Override in_scope(engine::thread_state.scope, name.empty() ? scope.outer : &scope);
+  const engine::Override as_running(running, this);
+
+  for (const auto& hook : hooks_->before.snapshot()) {
+    (*hook)(*this, arguments);
+  }
+  Tree result = forward_tree(arguments);
+  for (const auto& hook : hooks_->after.snapshot()) {
+    (*hook)(*this, arguments, result);
+  }
+  return result;
+}
+
+// A block can be the child of several, so its name depends on who calls it.
+std::string Block::name_in_caller() const {
+  if (running != nullptr) {
+    for (const Child& child : running->children_) {
+      if (child.block.get() == this) {
+        return child.name;
+      }
+    }
+  }
+  return {};
+}
+
+Tensor Block::forward(const Tensor& /*x*/) {
+  fail<Error>("{}: it overrides neither forward nor forward_tree", label());
+}
+
+Tree Block::forward_tree(const Arguments& arguments) {
+  // Only the unusual call pays for the name that `bind` would put in an error.
+  const bool plain = arguments.positional.size() == 1 && arguments.keywords.empty();
+  const Tree x = plain ? arguments.positional[0] : arguments.bind(label(), {"x"})[0];
+  if (x.kind() != Tree::Kind::tensor) {
+    fail<TypeError>("{}: it takes a tensor, but was given {}", label(), to_string(x));
+  }
+  return forward(x.tensor());
+}
+
+std::string Block::label() const {
+  std::string path;
+  for (const auto* scope = engine::thread_state.scope; scope != nullptr; scope = scope->outer) {
+    path = fmt::format("{}{}{}", scope->name, path.empty() ? "" : ".", path);
+  }
+  return path.empty() ? type_name() : fmt::format("{} ({})", path, type_name());
+}
+
+void Block::hybridize(bool active) {
+  hybridized_ = active;
+  for (const Child& child : children_) {
+    child.block->hybridize(active);
+  }
+}
+
+std::string Block::explain(const Arguments& arguments) {
+  Tree result;
+  return glueball::explain([&] { result = call(arguments); });
+}
+
+void Block::add_child(std::string_view name, const std::shared_ptr<Block>& child) {
+  if (!child || name.find('.') != std::string_view::npos) {
+    fail("{}: cannot add '{}': a child is a block, under a name without dots", type_name(), name);
+  }
+  if (find_child(children_, name) != children_.end()) {
+    fail<KeyError>("{}: it has a child called '{}' already; choose another name", type_name(),
+                   name);
+  }
+  if (params_.reuses()) {
+    child->share_parameters((params_ / name).store());
+  } else {
+    collect_params().mount(name, child->collect_params());
+  }
+  children_.push_back({std::string(name), child});
+}
+
+void Block::remove(std::string_view name) {
+  const auto child = find_child(children_, name);
+  if (child == children_.end()) {
+    fail<KeyError>("{}: it has no child called '{}'", type_name(), name);
+  }
+  // Reused parameters belong to the block that created them.
+  if (!params_.reuses()) {
+    collect_params().remove(name);
+  }
+  children_.erase(child);
+}
+
+HookHandle Block::register_forward_pre_hook(ForwardPreHook hook) {
+  return HookHandle(hooks_->before.add(std::move(hook)));
+}
+
+HookHandle Block::register_forward_hook(ForwardHook hook) {
+  return HookHandle(hooks_->after.add(std::move(hook)));
+}
+
+std::string Block::type_name() const {
+  const std::unique_ptr<char, decltype(&std::free)> demangled(
+      abi::__cxa_demangle(typeid(*this).name(), nullptr, nullptr, nullptr), &std::free);
+  const std::string name = demangled ? demangled.get() : "Block";
+  return name.substr(name.rfind(':', name.find('<')) + 1);
+}
+
+std::string to_string(const Block& block) { return describe(block, ""); }
+
+}  // namespace glueball::nn
