@@ -239,8 +239,7 @@ struct ConvolutionTranspose : Bilinear {
 struct ConvolutionWeightGradient : Bilinear {
   static constexpr auto name = "convolution_weight_gradient";
   Dims shape;
-  /// The weight's axes from outermost to innermost in memory, so that an optimizer reads the two in
-  /// step.
+  /// The weight's axes from outermost to innermost in memory, which the result copies.
   Dims order;
   void fields(auto& field) {
     Bilinear::fields(field);

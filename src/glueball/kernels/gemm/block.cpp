@@ -32,7 +32,7 @@ template <class T>
 constexpr std::int64_t lanes = hn::MaxLanes(hn::ScalableTag<T>());
 
 template <class T>
-constexpr std::int64_t panel_width = panel_vectors* lanes<T>;
+constexpr std::int64_t panel_width = lanes<T>* std::int64_t{panel_vectors};
 
 template <class D, class T>
 HWY_INLINE void finish(D d, hn::Vec<D> sum, bool accumulate, T* out) {

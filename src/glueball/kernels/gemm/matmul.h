@@ -23,8 +23,7 @@ struct Matmul {
   PackCache* cache = nullptr;
 };
 
-/// Computes the products, for `float` and `double`. The order of each sum depends on its length
-/// alone.
+/// Computes the products, for `float` and `double`. A sum's length alone sets its order.
 template <class T>
 void matmul(const Matmul<T>& problem);
 

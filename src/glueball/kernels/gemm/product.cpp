@@ -155,8 +155,7 @@ class Task {
                      blocking_.columns_of((index_ + 1) % blocking_.tasks()).first);
   }
 
-  /// Packing gains nothing for a matrix that is as narrow as a panel, or is read only once or
-  /// twice.
+  /// Packing gains nothing for a matrix that is narrow, or is read only once or twice.
   bool right_reads_in_place() const {
     const Matrix<T>& right = product_.right;
     return right.rows.size() == 1 && right.columns[0].stride == 1 &&

@@ -41,8 +41,7 @@ struct Slabs {
 /// The output pixels of one sample.
 std::int64_t pixels_of(const Convolution& sizes);
 
-/// The strides of a dense channels-last array, whose spatial extents are that member of the
-/// windows.
+/// The strides of a dense channels-last array, with each window's `extent` on its axis.
 Dims channels_last_strides(const Convolution& sizes, std::int64_t channels,
                            std::int64_t Window::*extent);
 
