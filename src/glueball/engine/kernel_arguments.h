@@ -37,7 +37,11 @@ struct KernelArguments {
 /// Calls `function(float())` or `function(double())`, as `dtype` says.
 template <class F>
 void with_float_type(DType dtype, const F& function) {
-  dtype == DType::float64 ? function(double()) : function(float());
+  if (dtype == DType::float64) {
+    function(0.0);
+  } else {
+    function(0.0F);
+  }
 }
 
 }  // namespace glueball::engine
