@@ -18,6 +18,7 @@
 #include "glueball/ops/arithmetic.h"
 #include "glueball/ops/convolution.h"
 #include "glueball/ops/creation.h"
+#include "glueball/ops/gather.h"
 #include "glueball/ops/logic.h"
 #include "glueball/ops/math.h"
 #include "glueball/ops/matmul.h"

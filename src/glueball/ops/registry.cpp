@@ -11,6 +11,7 @@ constexpr std::array families = {
     arithmetic_ops,
     convolution_ops,
     creation_ops,
+    gather_ops,
     logic_ops,
     math_ops,
     matmul_ops,
