@@ -109,7 +109,8 @@ Ref<TapeNode> record(const Op& op, Words attributes, std::span<const Tensor* con
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     node->add_output(outputs[i]->layout);
-    node->saved.push_back((saves.outputs >> i & 1) != 0 ? outputs[i] : Ref<Value>());
+    const bool wanted = i < 32 && (saves.outputs >> i & 1) != 0;
+    node->saved.push_back(wanted ? outputs[i] : Ref<Value>());
   }
   return node;
 }
