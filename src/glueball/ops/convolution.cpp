@@ -135,6 +135,13 @@ gemm::Strided<T> strided(const Array& array) {
   return {array.data<T>(), array.strides()};
 }
 
+/// Calls `kernel` with a zero of the element type, the two inputs and the output.
+void with_arrays(const KernelArguments& arguments, const auto& kernel) {
+  const Array& out = arguments.outputs[0];
+  engine::with_float_type(
+      out.dtype(), [&](auto zero) { kernel(zero, arguments.inputs[0], arguments.inputs[1], out); });
+}
+
 /// The dtype of the result, whose compute dtype both inputs are converted to.
 DType settle_dtype(Call& call) {
   const DType dtype = promote_types(call.input(0).dtype, call.input(1).dtype);
@@ -173,10 +180,7 @@ struct Convolution : Bilinear {
     call.output(settle_dtype(call), dims, Order::channels_last);
   }
   void run(const KernelArguments& arguments) const {
-    const Array& x = arguments.inputs[0];
-    const Array& weight = arguments.inputs[1];
-    const Array& out = arguments.outputs[0];
-    engine::with_float_type(out.dtype(), [&]<class T>(T) {
+    with_arrays(arguments, [&]<class T>(T, const Array& x, const Array& weight, const Array& out) {
       gemm::convolve(sizes_of(options, x, weight, out), strided<const T>(x),
                      strided<const T>(weight), out.data<T>(), arguments.epilogue, weight.packs);
     });
@@ -220,10 +224,7 @@ struct ConvolutionTranspose : Bilinear {
     call.output(settle_dtype(call), dims, Order::channels_last);
   }
   void run(const KernelArguments& arguments) const {
-    const Array& x = arguments.inputs[0];
-    const Array& weight = arguments.inputs[1];
-    const Array& out = arguments.outputs[0];
-    engine::with_float_type(out.dtype(), [&]<class T>(T) {
+    with_arrays(arguments, [&]<class T>(T, const Array& x, const Array& weight, const Array& out) {
       gemm::convolve_input_gradient(sizes_of(options, out, weight, x), strided<const T>(x),
                                     strided<const T>(weight), out.data<T>(), arguments.epilogue,
                                     weight.packs);
@@ -261,10 +262,7 @@ struct ConvolutionWeightGradient : Bilinear {
     call.output(Layout::dense(settle_dtype(call), shape, axes));
   }
   void run(const KernelArguments& arguments) const {
-    const Array& x = arguments.inputs[0];
-    const Array& grad = arguments.inputs[1];
-    const Array& out = arguments.outputs[0];
-    engine::with_float_type(out.dtype(), [&]<class T>(T) {
+    with_arrays(arguments, [&]<class T>(T, const Array& x, const Array& grad, const Array& out) {
       gemm::convolve_weight_gradient(sizes_of(options, x, out, grad), strided<const T>(x),
                                      strided<const T>(grad), strided<T>(out), arguments.epilogue);
     });
