@@ -7,6 +7,7 @@
 #include "glueball/autograd/variable.h"
 #include "glueball/engine/value.h"
 #include "glueball/hybrid/region.h"
+#include "glueball/ops/activation.h"
 #include "glueball/ops/arithmetic.h"
 #include "glueball/ops/convolution.h"
 #include "glueball/ops/creation.h"
@@ -93,6 +94,20 @@ TEST(Products, AWriteToTheWeightLeavesNoStalePack) {
       weight.value()->storage->keeps_packs = true;
       expect_thrice(after);
     }
+  }
+}
+
+TEST(Products, AFusedEpilogueChangesNoBit) {
+  for (const Layer& layer : layers) {
+    SCOPED_TRACE(layer.name);
+    const Tensor x = sample(layer.input, 1);
+    const Tensor weight = sample(layer.weight, 2);
+    const Dims dims = layer.apply(x, weight).shape().dims();
+    const Tensor bias = sample(dims.size() == 4 ? Dims{dims[1], 1, 1} : Dims{dims.back()}, 3);
+    const Tensor residual = sample(dims, 4);
+    const auto block = [&] { return relu(add(add(layer.apply(x, weight), bias), residual)); };
+    const Tensor expected = block();
+    for_each_equivalent_machine([&] { EXPECT_TRUE(same_bits(hybridize(block)(), expected)); });
   }
 }
 
