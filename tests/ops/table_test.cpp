@@ -10,6 +10,7 @@
 #include "glueball/engine/thread_state.h"
 #include "glueball/hybrid/region.h"
 #include "glueball/ops/creation.h"
+#include "glueball/ops/random.h"
 #include "glueball/ops/registry.h"
 #include "glueball/ops/shape.h"
 #include "ops/cases.h"
@@ -48,7 +49,7 @@ Tensors make_inputs(const Case& row, DType dtype) {
 }
 
 Tensor call(const Case& row, const Tensors& inputs) {
-  // SEED
+  random::seed(7);
   return row.call(inputs);
 }
 
