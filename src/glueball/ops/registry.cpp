@@ -15,7 +15,12 @@ constexpr std::array families = {
     logic_ops,
     math_ops,
     matmul_ops,
+    normalization_ops,
+    pooling_ops,
+    random_ops,
+    reduction_ops,
     shape_ops,
+    softmax_ops,
 };
 // clang-format on
 

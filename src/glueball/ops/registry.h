@@ -22,6 +22,11 @@ engine::OpList gather_ops();
 engine::OpList logic_ops();
 engine::OpList math_ops();
 engine::OpList matmul_ops();
+engine::OpList normalization_ops();
+engine::OpList pooling_ops();
+engine::OpList random_ops();
+engine::OpList reduction_ops();
 engine::OpList shape_ops();
+engine::OpList softmax_ops();
 
 }  // namespace glueball
