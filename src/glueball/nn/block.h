@@ -86,6 +86,12 @@ class Block {
   void share_parameters(const ParameterStore& other) const { collect_params().tie_to(other); }
   /// Converts the float parameters to the float `dtype`.
   void cast(DType dtype) const { collect_params().cast(dtype); }
+  /// Writes the parameters to a safetensors file.
+  void save_parameters(const std::string& path) const { collect_params().save(path); }
+  /// Sets the parameters from a safetensors file: all of them, or none.
+  LoadReport load_parameters(const std::string& path, const LoadOptions& options = {}) const {
+    return collect_params().load(path, options);
+  }
 
   /// Makes `child` a part of this block. Its parameters appear under `name`, which must be free.
   template <std::derived_from<Block> Layer>
@@ -127,15 +133,14 @@ class Block {
   virtual std::string type_name() const;
   /// What `to_string` shows between the parentheses.
   virtual std::string settings() const { return {}; }
+  /// What errors call the block while it runs, as in "body.0 (Dense)".
+  std::string label() const;
 
  protected:
   /// What a block from one tensor to one tensor computes. Override this or `forward_tree`.
   virtual Tensor forward(const Tensor& x);
   /// What any other block computes. By default it passes its one argument, `x`, to `forward`.
   virtual Tree forward_tree(const Arguments& arguments);
-
-  /// What errors call the running block, as in "body.0 (Dense)".
-  std::string label() const;
 
  private:
   struct Hooks;

@@ -25,6 +25,23 @@ struct FreezeOptions {
   bool state = false;
 };
 
+/// Options of `load`.
+struct LoadOptions {
+  /// Leaves alone the parameters that the file lacks, instead of raising.
+  bool allow_missing = false;
+  /// Passes over the tensors that the store lacks, instead of raising.
+  bool ignore_extra = false;
+};
+
+/// What a load did, by name.
+struct LoadReport {
+  std::vector<std::string> loaded;
+  /// In the store but not in the file.
+  std::vector<std::string> missing;
+  /// In the file but not in the store.
+  std::vector<std::string> extra;
+};
+
 /// A handle on a tree of names over parameters, such as "encoder.0.weight". Copies are the same
 /// tree, and see what is added later. Any thread may use one.
 class ParameterStore {
@@ -65,6 +82,12 @@ class ParameterStore {
   void freeze(const FreezeOptions& options = {}) const;
   /// Undoes `freeze`.
   void unfreeze(const FreezeOptions& options = {}) const;
+
+  /// Writes a safetensors file, atomically, with one tensor for each slot and all of its names.
+  void save(const std::string& path) const;
+  /// Sets the parameters from a safetensors file, filling unknown sizes. It changes all or nothing,
+  /// and matching no name at all always raises.
+  LoadReport load(const std::string& path, const LoadOptions& options = {}) const;
 
   /// Whether both are handles on one tree.
   bool operator==(const ParameterStore&) const = default;

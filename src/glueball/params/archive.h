@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "glueball/io/safetensors.h"
+#include "glueball/params/store.h"
+
+// A store as the contents of a safetensors file. Exports and checkpoints add to these contents.
+
+namespace glueball {
+
+/// A tensor of a file with all its names, of which the first is the one that it is stored under.
+struct SavedSlot {
+  std::vector<std::string> names;
+  Tensor value;
+};
+
+/// One tensor for each slot of `store`, with the other names and the format version as metadata.
+/// A parameter that has no value raises.
+io::Safetensors to_safetensors(const ParameterStore& store);
+
+/// The tensors of `contents`, from any writer, with their aliases. Errors call it `source`.
+std::vector<SavedSlot> saved_slots(const io::Safetensors& contents, std::string_view source);
+
+/// Sets the parameters of `store` to the values of their names in `saved`: all, or none.
+LoadReport load_slots(const ParameterStore& store, const std::vector<SavedSlot>& saved,
+                      std::string_view source, const LoadOptions& options = {});
+
+}  // namespace glueball
