@@ -32,3 +32,6 @@
 #include "glueball/params/initializer.h"
 #include "glueball/params/parameter.h"
 #include "glueball/params/store.h"
+#include "glueball/train/optimizer.h"
+#include "glueball/train/schedule.h"
+#include "glueball/train/trainer.h"
