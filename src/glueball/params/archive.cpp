@@ -44,7 +44,8 @@ void add_aliases(std::vector<SavedSlot>& slots, std::string_view text) {
 
 /// The components that `whole` has before `tail`, or nothing if it does not end with those.
 std::string_view prefix_before(std::string_view whole, const std::string& tail) {
-  return whole.ends_with(fmt::format(".{}", tail)) ? whole.substr(0, whole.size() - tail.size() - 1) : "";
+  return whole.ends_with(fmt::format(".{}", tail)) ? whole.substr(0, whole.size() - tail.size() - 1)
+                                                   : "";
 }
 
 /// The likely reason that no name matched.
@@ -133,8 +134,8 @@ io::Safetensors to_safetensors(const ParameterStore& store) {
                   to_string(parameter));
     }
   }
-  contents.metadata[version_key] = format_version;
-  contents.metadata[aliases_key] = io::Json(std::move(aliases)).dump();
+  contents.metadata.emplace(version_key, format_version);
+  contents.metadata.emplace(aliases_key, io::Json(std::move(aliases)).dump());
   return contents;
 }
 
