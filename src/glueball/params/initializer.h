@@ -1,12 +1,14 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 
 #include "glueball/engine/tensor.h"
 
 namespace glueball {
 
-/// Makes a parameter's first value, of the shape and the dtype that it is given.
+/// Makes a parameter's first value, of the shape and the dtype that it is given. One that draws
+/// random numbers should take them from `random::initializer_generator()`, as those in `init` do.
 using Initializer = std::function<Tensor(const Shape&, DType)>;
 
 namespace init {
@@ -19,6 +21,68 @@ class Constant {
 
  private:
   double value_;
+};
+
+/// Elements spread evenly between `-scale` and `scale`.
+class Uniform {
+ public:
+  explicit Uniform(double scale = 0.07);
+  Tensor operator()(const Shape& shape, DType dtype) const;
+
+ private:
+  double scale_;
+};
+
+/// Normally distributed elements, with a mean of 0.
+class Normal {
+ public:
+  explicit Normal(double stddev = 0.01);
+  Tensor operator()(const Shape& shape, DType dtype) const;
+
+ private:
+  double stddev_;
+};
+
+/// How an initialiser that fixes only the variance spreads its elements.
+enum class Distribution : std::uint8_t { uniform, normal };
+
+/// Options of `Xavier`.
+struct XavierOptions {
+  Distribution distribution = Distribution::uniform;
+  /// Multiplies every element.
+  double gain = 1;
+};
+
+/// A variance of `2 / (fan_in + fan_out)` for a weight of (out, in, taps...), after Glorot and
+/// Bengio (2010). Layers use it unless told otherwise.
+class Xavier {
+ public:
+  explicit Xavier(const XavierOptions& options = {}) : options_(options) {}
+  Tensor operator()(const Shape& shape, DType dtype) const;
+
+ private:
+  XavierOptions options_;
+};
+
+/// Whether `Kaiming` keeps the variance of the outputs or of the gradients.
+enum class Fan : std::uint8_t { in, out };
+
+/// Options of `Kaiming`.
+struct KaimingOptions {
+  Distribution distribution = Distribution::normal;
+  Fan fan = Fan::in;
+  /// The slope for negative inputs of the leaky ReLU that follows.
+  double slope = 0;
+};
+
+/// A variance of `2 / ((1 + slope * slope) * fan)`, after He and others (2015).
+class Kaiming {
+ public:
+  explicit Kaiming(const KaimingOptions& options = {}) : options_(options) {}
+  Tensor operator()(const Shape& shape, DType dtype) const;
+
+ private:
+  KaimingOptions options_;
 };
 
 }  // namespace init
