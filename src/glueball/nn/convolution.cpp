@@ -1,0 +1,67 @@
+#include "glueball/nn/convolution.h"
+
+#include "glueball/base/fail.h"
+#include "glueball/nn/layer_support.h"
+#include "glueball/ops/operators.h"
+#include "glueball/ops/shape.h"
+
+namespace glueball::nn {
+
+Convolution::Convolution(int spatial_rank, std::int64_t channels, const PerAxis& kernel_size,
+                         const Options& options)
+    : Block(options.params),
+      spatial_rank_(spatial_rank),
+      channels_(positive("Conv: channels", channels)),
+      kernel_size_(window_sizes("Conv: kernel_size", kernel_size.values, spatial_rank)),
+      geometry_{.stride = options.stride.values,
+                .padding = options.padding.values,
+                .dilation = options.dilation.values,
+                .groups = positive("Conv: groups", options.groups)},
+      weight(params().create(
+          "weight", weight_dims(positive_or_unknown("Conv: in_channels", options.in_channels)),
+          {.init = options.weight_init, .dtype = options.dtype})),
+      bias(options.use_bias ? params().create("bias", {channels},
+                                              {.init = options.bias_init, .dtype = options.dtype})
+                            : Parameter()) {}
+
+Dims Convolution::weight_dims(std::int64_t in_channels) const {
+  const std::int64_t groups = geometry_.groups;
+  for (const std::int64_t count : {channels_, in_channels}) {
+    if (count != unknown_size && count % groups != 0) {
+      fail("{}: {} channels do not divide into {} groups", label(), count, groups);
+    }
+  }
+  Dims dims = {channels_, in_channels == unknown_size ? unknown_size : in_channels / groups};
+  dims.append(kernel_size_.begin(), kernel_size_.end());
+  return dims;
+}
+
+std::string Convolution::type_name() const { return fmt::format("Conv{}D", spatial_rank_); }
+
+std::string Convolution::settings() const {
+  const std::int64_t per_group = (*weight.shape())[1];
+  const std::int64_t groups = geometry_.groups;
+  return fmt::format("{} -> {}, kernel_size={}{}{}{}{}{}",
+                     per_group == unknown_size ? "?" : std::to_string(per_group * groups),
+                     channels_, kernel_size_, setting("stride", geometry_.stride),
+                     setting("padding", geometry_.padding), setting("dilation", geometry_.dilation),
+                     groups == 1 ? "" : setting("groups", {groups}),
+                     bias.defined() ? "" : ", no bias");
+}
+
+Tensor Convolution::forward(const Tensor& x) {
+  check_spatial_rank(*this, x, spatial_rank_);
+  fit_to_input(*this, weight, x, weight_dims(dims_of(x)[1]));
+  const Tensor product = convolution(x, weight.data(), geometry_);
+  if (!bias.defined()) {
+    return product;
+  }
+  fit_to_input(*this, bias, x, {channels_});
+  Tensor by_channel = bias.data();
+  for (int axis = 0; axis < spatial_rank_; ++axis) {
+    by_channel = expand_dims(by_channel, -1);
+  }
+  return product + by_channel;
+}
+
+}  // namespace glueball::nn
