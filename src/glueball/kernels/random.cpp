@@ -15,7 +15,6 @@
 #include <hwy/foreach_target.h>
 
 #include "glueball/kernels/math/exp_log-inl.h"
-#include "glueball/kernels/math/trigonometry-inl.h"
 #include "glueball/kernels/vector_loop-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -122,6 +121,30 @@ void make_uniform(const T* tile, std::int64_t count, T* out) {
 }
 
 template <class T>
+struct Point {
+  VectorOf<T> x;
+  VectorOf<T> y;
+};
+
+// The point of the unit circle after `turns` of `[0, 1)`. Quarter turns come off exactly, so this
+// costs a fraction of a general sine and cosine.
+template <class T>
+HWY_INLINE Point<T> on_circle(VectorOf<T> turns) {
+  using Series = Coefficients<double>;
+  const hn::ScalableTag<T> d;
+  const auto quarters = hn::Round(turns * splat<T>(4));
+  const auto angle = (turns * splat<T>(4) - quarters) * splat(std::numbers::pi_v<T> / 2);
+  const auto square = angle * angle;
+  const auto sine = hn::MulAdd(angle * square, polynomial(d, square, Series::sin), angle);
+  const auto fall = hn::MulAdd(square, polynomial(d, square, Series::cos), splat<T>(-0.5));
+  const auto cosine = hn::MulAdd(square, fall, splat<T>(1));
+  // The cosine and sine of the whole quarters are each -1, 0 or 1.
+  const auto along = hn::Abs(quarters - splat<T>(2)) - splat<T>(1);
+  const auto across = hn::Abs(hn::Abs(quarters - splat<T>(1)) - splat<T>(2)) - splat<T>(1);
+  return {cosine * along - sine * across, sine * along + cosine * across};
+}
+
+template <class T>
 void make_normal(T* tile, std::int64_t count, T* out) {
   const hn::ScalableTag<T> d;
   for (std::int64_t i = 0; i < count; i += 2 * lanes_of<T>) {
@@ -130,9 +153,8 @@ void make_normal(T* tile, std::int64_t count, T* out) {
     hn::LoadInterleaved2(d, tile + i, even, odd);
     const auto positive = hn::Sub(splat<T>(1), to_unit_interval<T>(even));
     const auto radius = hn::Sqrt(hn::Mul(splat<T>(-2), log(d, positive)));
-    const auto angle = hn::Mul(splat(2 * std::numbers::pi_v<T>), to_unit_interval<T>(odd));
-    hn::StoreInterleaved2(hn::Mul(radius, cos(d, angle)), hn::Mul(radius, sin(d, angle)), d,
-                          tile + i);
+    const Point<T> point = on_circle<T>(to_unit_interval<T>(odd));
+    hn::StoreInterleaved2(hn::Mul(radius, point.x), hn::Mul(radius, point.y), d, tile + i);
   }
   std::copy_n(tile, count, out);
 }
