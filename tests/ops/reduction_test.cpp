@@ -125,14 +125,22 @@ TEST(Reduction, TiesShareTheGradientOfAnExtreme) {
                     {0.5, 0, 0.5}));
 }
 
-TEST(Reduction, AProductWithZerosHasTheRightFirstAndSecondGradients) {
+TEST(Reduction, AProductWithZerosHasTheRightGradientsOfEachOrder) {
   Tensor x = asarray({2.F, 0.F, 5.F, 0.F, 3.F, 0.F}, {2, 3});
   attach_grad(x);
   const auto scope = autograd::record();
   const Tensor first = autograd::grad({prod(x, 1)}, {x}, {.create_graph = true})[0];
   EXPECT_TRUE(holds(first, {2, 3}, {0, 10, 0, 0, 0, 0}));
   // For a row (a, b, c), the gradient of bc + ac + ab is (b + c, a + c, a + b).
-  EXPECT_TRUE(holds(autograd::grad({first}, {x})[0], {2, 3}, {5, 7, 2, 3, 0, 3}));
+  const Tensor second = autograd::grad({first}, {x}, {.create_graph = true})[0];
+  EXPECT_TRUE(holds(second, {2, 3}, {5, 7, 2, 3, 0, 3}));
+  EXPECT_TRUE(holds(autograd::grad({second}, {x})[0], {2, 3}, {2, 2, 2, 2, 2, 2}));
+}
+
+TEST(Reduction, AProductThatUnderflowsOrIsInfiniteStillHasItsGradient) {
+  const Tensor x = asarray<float>({0x1p-100F, 0x1p-90F, INFINITY, 2}, {2, 2});
+  EXPECT_TRUE(holds(gradient([](const Tensor& t) { return prod(t, 1); }, x), {2, 2},
+                    {0x1p-90, 0x1p-100, 2, inf}));
 }
 
 TEST(Reduction, LogSumExpKeepsInfinities) {

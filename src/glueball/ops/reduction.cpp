@@ -4,6 +4,7 @@
 
 #include "glueball/kernels/reduction/reduce.h"
 #include "glueball/ops/definition.h"
+#include "glueball/ops/gather.h"
 #include "glueball/ops/math.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/precision.h"
@@ -135,20 +136,42 @@ struct Sum : Accumulating<Reduction::sum> {
   }
 };
 
+// For each element of a matrix, the product of the others in its row: that of its partner and of
+// the other pairs. Dividing the whole product by it would fail at zeros, infinities and underflow.
+Tensor product_of_others(const Tensor& rows) {
+  const std::int64_t length = rows.size(1);
+  if (length == 1) {
+    return ones_like(rows);
+  }
+  if (length % 2 != 0) {
+    const Tensor columns = arange(length + 1);
+    const Tensor padded = where(columns < length, take(rows, columns % length, 1), 1);
+    return take(product_of_others(padded), arange(length), 1);
+  }
+  const Tensor pairs = reshape(rows, {rows.size(0), 2, length / 2});
+  const Tensor other_pairs = expand_dims(product_of_others(prod(pairs, 1)), 1);
+  return reshape(take(pairs, asarray({1, 0}), 1) * other_pairs, rows.shape());
+}
+
 struct Product : Accumulating<Reduction::product> {
   static constexpr auto name = "prod";
   static Saves saves(int /*input*/) { return Saves::input(0); }
-  // The product of the others is that of the nonzero ones, by division, times that of the other
-  // zeros. A single other zero stays a factor, so that the next gradient is right too.
   Tensor gradient(const Backward& b, int /*input*/) const {
-    const Tensor x = widen(b.input(0));
-    const Tensor zero = x == 0;
-    const Tensor nonzeros = where(zero, 1, x);
-    const Tensor zeros = where(zero, x, 0);
-    const Tensor other_zeros = sum(zero, axes, keep) - zero;
-    const Tensor lone_zero = where(other_zeros == 1, sum(zeros, axes, keep) - zeros, 0);
-    const Tensor others = prod(nonzeros, axes, keep) / nonzeros;
-    return align(b, b.grad()) * (others * where(other_zeros == 0, 1, lone_zero));
+    const Layout x = b.input_layout(0);
+    if (x.count() == 0) {
+      return {};
+    }
+    const std::uint64_t reduced = mask(name, x);
+    Dims order = Axes(all_axes).list(x.rank());
+    std::stable_partition(order.begin(), order.end(),
+                          [&](std::int64_t axis) { return (reduced >> axis & 1) == 0; });
+    Dims inverse(order.size());
+    for (int i = 0; i < x.rank(); ++i) {
+      inverse[order[i]] = i;
+    }
+    const Tensor moved = permute_dims(widen(b.input(0)), order);
+    const Tensor others = product_of_others(reshape(moved, {-1, length(x)}));
+    return align(b, b.grad()) * permute_dims(reshape(others, moved.shape()), inverse);
   }
 };
 
