@@ -134,7 +134,7 @@ struct ChannelMoments {
   static Saves saves(int /*input*/) { return Saves::input(0) | Saves::output(0); }
   static Tensor gradient(const Backward& b, int /*input*/) {
     const Layout x = b.input_layout(0);
-    const auto count = static_cast<double>(x.count() / std::max<std::int64_t>(x.dims[1], 1));
+    const auto count = static_cast<double>(x.count()) / static_cast<double>(x.dims[1]);
     const Tensor mean = as_column(b.output(0), x);
     const Tensor scale = as_column(b.grad(1), x) / (count / 2);
     const Tensor shift = as_column(b.grad(0), x) / count;
