@@ -12,15 +12,20 @@ constexpr std::array families = {
     convolution_ops,
     creation_ops,
     gather_ops,
+    indexing_ops,
+    joining_ops,
     logic_ops,
     math_ops,
     matmul_ops,
     normalization_ops,
+    padding_ops,
     pooling_ops,
     random_ops,
+    rearranging_ops,
     reduction_ops,
     shape_ops,
     softmax_ops,
+    sorting_ops,
 };
 // clang-format on
 

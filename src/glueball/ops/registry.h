@@ -19,14 +19,19 @@ engine::OpList arithmetic_ops();
 engine::OpList convolution_ops();
 engine::OpList creation_ops();
 engine::OpList gather_ops();
+engine::OpList indexing_ops();
+engine::OpList joining_ops();
 engine::OpList logic_ops();
 engine::OpList math_ops();
 engine::OpList matmul_ops();
 engine::OpList normalization_ops();
+engine::OpList padding_ops();
 engine::OpList pooling_ops();
 engine::OpList random_ops();
+engine::OpList rearranging_ops();
 engine::OpList reduction_ops();
 engine::OpList shape_ops();
 engine::OpList softmax_ops();
+engine::OpList sorting_ops();
 
 }  // namespace glueball

@@ -7,16 +7,6 @@
 namespace glueball::selection {
 namespace {
 
-// The strides under which `layout` fills `rank` axes, with its last one just before `end`.
-Dims broadcast_strides(const Layout& layout, std::size_t rank, std::size_t end) {
-  Dims strides(rank, 0);
-  for (std::size_t back = 1; back <= std::min(layout.dims.size(), end); ++back) {
-    const std::size_t axis = layout.dims.size() - back;
-    strides[end - back] = layout.dims[axis] == 1 ? 0 : layout.strides[axis];
-  }
-  return strides;
-}
-
 void require_lookups(Call& call, const Places& places) {
   const int count = static_cast<int>(places.lookups.size());
   for (int k = 0; k < count; ++k) {
@@ -45,6 +35,15 @@ bool fills(const Dims& values, const Dims& extents) {
 
 }  // namespace
 
+Dims broadcast_strides(const Layout& layout, std::size_t rank, std::size_t end) {
+  Dims strides(rank, 0);
+  for (std::size_t back = 1; back <= std::min(layout.dims.size(), end); ++back) {
+    const std::size_t axis = layout.dims.size() - back;
+    strides[end - back] = layout.dims[axis] == 1 ? 0 : layout.strides[axis];
+  }
+  return strides;
+}
+
 void Places::look_up(const Layout& x, int axis, const Layout& indices, std::size_t end) {
   lookups.push_back({.steps = broadcast_strides(indices, extents.size(), end),
                      .size = x.dims[axis],
@@ -52,10 +51,9 @@ void Places::look_up(const Layout& x, int axis, const Layout& indices, std::size
   axes.push_back(axis);
 }
 
-void read_batches(Call& call, int i, FunctionRef<void(const std::byte*, std::int64_t)> visit) {
+void read_batches(const Layout& layout, const std::byte* elements,
+                  FunctionRef<void(const std::byte*, std::int64_t)> visit) {
   constexpr std::int64_t batch = 512;
-  const Layout& layout = call.input(i);
-  const std::byte* elements = call.read(i);
   const kernels::Access access = layout.access_along(Layout::dense(layout.dtype, layout.dims));
   const std::int64_t count = layout.count();
   if (access.is_identity(count)) {
@@ -81,7 +79,7 @@ void require_indices(Call& call, int i, const Bounds& bounds) {
     fail<TypeError>("{}: indices must be integers, not {}; cast them with astype", call.name(),
                     dtype);
   }
-  read_batches(call, i, [&](const std::byte* bytes, std::int64_t count) {
+  read_batches(call.input(i), call.read(i), [&](const std::byte* bytes, std::int64_t count) {
     kernels::visit_integer(dtype, [&]<class T>(T) {
       for (const T index : std::span(reinterpret_cast<const T*>(bytes), count)) {
         if (std::cmp_less(index, bounds.low) || std::cmp_greater_equal(index, bounds.size)) {

@@ -18,6 +18,9 @@ namespace glueball::selection {
 
 using Layouts = SmallVector<const Layout*, 4>;
 
+/// The strides under which `layout` broadcasts to `rank` axes, its last lying just before `end`.
+Dims broadcast_strides(const Layout& layout, std::size_t rank, std::size_t end);
+
 /// A selection with one lookup for each index tensor, which lacks only the indices themselves.
 struct Places : kernels::Selection {
   /// The axis of `x` that each lookup is on, for errors.
@@ -28,9 +31,10 @@ struct Places : kernels::Selection {
   void look_up(const Layout& x, int axis, const Layout& indices, std::size_t end);
 };
 
-/// Shows the elements of input `i` to `visit`, a batch at a time in row-major order. Unlike a dense
-/// copy, this leaves the open graph alone unless the input itself is pending.
-void read_batches(Call& call, int i, FunctionRef<void(const std::byte*, std::int64_t)> visit);
+/// Shows strided `elements` to `visit`, a dense batch at a time in row-major order. A check reads
+/// its operand this way, because waiting for a dense copy would cut the open graph.
+void read_batches(const Layout& layout, const std::byte* elements,
+                  FunctionRef<void(const std::byte*, std::int64_t)> visit);
 
 /// The indices from `low` up to `size` on an axis.
 struct Bounds {
@@ -55,6 +59,9 @@ Tensors saved_from(const Backward& backward, int first);
 /// Applies `op` to `x`, to `values` unless that is null, and to `indices`.
 Tensor apply_indexed(const engine::Op& op, engine::Words attributes, const Tensor& x,
                      const Tensor* values, std::span<const Tensor> indices);
+
+/// The most index tensors whose values a gradient can save.
+inline constexpr std::size_t max_index_tensors = 30;
 
 /// What the templates below do with the places.
 void infer_gather(Call& call, const Places& places);

@@ -1,13 +1,10 @@
 #include "glueball/ops/gather.h"
 
 #include "ops/cases.h"
+#include "ops/positions.h"
 
 namespace glueball::testing {
 namespace {
-
-std::int64_t from_front(double index, std::int64_t size) {
-  return static_cast<std::int64_t>(index < 0 ? index + static_cast<double>(size) : index);
-}
 
 const Rows rows = {
     {"take_rows",
