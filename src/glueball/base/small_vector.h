@@ -83,6 +83,11 @@ class SmallVector {
       new (end()) T(*first);
     }
   }
+  /// Appends `count` uninitialised elements, and returns the first.
+  T* extend(std::size_t count) requires std::is_trivial_v<T> {
+    reserve(size_ + count);
+    return data_ + std::exchange(size_, size_ + count);
+  }
   void insert(const T* position, T value) {
     const std::ptrdiff_t index = position - data_;
     push_back(std::move(value));

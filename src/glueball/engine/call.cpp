@@ -57,6 +57,13 @@ std::string_view Call::name() const { return op_.name; }
 
 bool Call::widens() const { return op_.kind == OpKind::kernel && !op_.traits.keeps_half; }
 
+void Call::require(int i, Order order) {
+  const Layout& current = inputs_[i]->layout;
+  if (!current.is_dense(order)) {
+    require(i, Layout::dense(current.dtype, current.dims, order));
+  }
+}
+
 void Call::require(int i, Layout layout) {
   const Layout& current = inputs_[i]->layout;
   if (current.dtype == layout.dtype && current.dims == layout.dims && current.same_places(layout)) {
@@ -81,7 +88,8 @@ const std::byte* Call::read(int i) {
 }
 
 void Call::output(DType dtype, const Dims& dims, Order order) {
-  output(Layout::dense(dtype, dims, order));
+  check_shape(op_.name, dims);
+  outputs_.emplace_back(new Value(dtype, dims, order));
 }
 
 void Call::output(Layout layout) {
@@ -100,6 +108,9 @@ void Call::broadcast_output(DType dtype) {
   }
   for (int i = 0; i < input_count() && dims->size() > 1; ++i) {
     if (input(i).dims == *dims && !input(i).is_broadcast()) {
+      if (input(i).is_dense(Order::row_major)) {
+        break;
+      }
       output(Layout::dense(dtype, *dims, input(i).memory_order()));
       return;
     }

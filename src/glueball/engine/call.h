@@ -26,9 +26,7 @@ class Call {
   const Layout& input(int i) const { return given_[i]->value()->layout; }
 
   /// Makes input `i` reach the kernel without gaps in `order`, by a copy if need be.
-  void require(int i, Order order) {
-    require(i, Layout::dense(input(i).dtype, input(i).dims, order));
-  }
+  void require(int i, Order order);
   /// Makes input `i` reach the kernel in the dense `layout`, to which it must broadcast.
   void require(int i, Layout layout);
   /// Makes input `i` reach the kernel as `dtype`, with any strides.

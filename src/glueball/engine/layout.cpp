@@ -1,36 +1,52 @@
 #include "glueball/engine/layout.h"
 
+#include <numeric>
+
 #include "glueball/base/fail.h"
 
 namespace glueball::engine {
 namespace {
 
-Dims axes_in(Order order, std::size_t rank) {
-  Dims axes;
-  for (std::size_t axis = 0; axis < rank; ++axis) {
-    axes.push_back(static_cast<std::int64_t>(axis));
+// The axis that is `position` steps from the outermost in memory.
+std::size_t axis_at(Order order, std::size_t position, std::size_t rank) {
+  if (order == Order::row_major || position == 0) {
+    return position;
   }
-  if (order == Order::channels_last && rank > 2) {
-    std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
+  return position + 1 == rank ? 1 : position + 1;
+}
+
+template <class AxisAt>
+Layout without_gaps(DType dtype, const Dims& dims, const AxisAt& axis_at_position) {
+  Layout layout{.dtype = dtype, .dims = dims, .strides = dims};
+  // Unsigned, because an oversized shape is refused only after its layout is made.
+  std::uint64_t stride = 1;
+  for (std::size_t position = dims.size(); position-- > 0;) {
+    const std::size_t axis = axis_at_position(position);
+    layout.strides[axis] = static_cast<std::int64_t>(stride);
+    stride *= std::max<std::int64_t>(dims[axis], 1);
   }
-  return axes;
+  return layout;
 }
 
 }  // namespace
 
 Layout Layout::dense(DType dtype, const Dims& dims, Order order) {
-  return dense(dtype, dims, axes_in(order, dims.size()));
+  return without_gaps(dtype, dims, [&](std::size_t i) { return axis_at(order, i, dims.size()); });
 }
 
 Layout Layout::dense(DType dtype, const Dims& dims, const Dims& outermost_first) {
-  Layout layout{.dtype = dtype, .dims = dims, .strides = dims};
-  // Unsigned, because an oversized shape is refused only after its layout is made.
-  std::uint64_t stride = 1;
-  for (std::size_t i = dims.size(); i-- > 0;) {
-    layout.strides[outermost_first[i]] = static_cast<std::int64_t>(stride);
-    stride *= std::max<std::int64_t>(dims[outermost_first[i]], 1);
+  return without_gaps(dtype, dims, [&](std::size_t i) { return outermost_first[i]; });
+}
+
+bool Layout::is_dense(Order order) const {
+  std::int64_t stride = 1;
+  for (std::size_t position = dims.size(); position-- > 0;) {
+    const std::size_t axis = axis_at(order, position, dims.size());
+    if (dims[axis] > 1 && strides[axis] != std::exchange(stride, stride * dims[axis])) {
+      return false;
+    }
   }
-  return layout;
+  return true;
 }
 
 bool Layout::is_broadcast() const {
@@ -43,7 +59,8 @@ bool Layout::is_broadcast() const {
 }
 
 Dims Layout::memory_order() const {
-  Dims axes = axes_in(Order::row_major, dims.size());
+  Dims axes = dims;
+  std::iota(axes.begin(), axes.end(), 0);
   if (is_broadcast()) {
     return axes;
   }
@@ -70,6 +87,10 @@ bool Layout::same_places(const Layout& other) const {
 kernels::Access Layout::access_along(const Layout& target) const {
   kernels::Access access;
   if (dims.empty()) {
+    return access;
+  }
+  if (dims == target.dims && strides == target.strides) {
+    access.add_axis(count(), 1);
     return access;
   }
   const int missing = target.rank() - rank();

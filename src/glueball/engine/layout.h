@@ -42,9 +42,10 @@ struct Layout {
   /// Whether each element lies where it does in `other`, which has the same dims.
   bool same_places(const Layout& other) const;
   /// Whether the elements lie without gaps in `order`.
-  bool is_dense(Order order) const { return same_places(dense(dtype, dims, order)); }
+  bool is_dense(Order order) const;
 
-  /// How an iteration over `target` in its memory order reads this layout, broadcast to it.
+  /// How an iteration over the dense `target` in its memory order reads this layout, broadcast to
+  /// it.
   kernels::Access access_along(const Layout& target) const;
 
   bool operator==(const Layout&) const = default;

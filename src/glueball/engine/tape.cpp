@@ -50,8 +50,7 @@ TapeNode::TapeNode(std::span<const Tensor* const> operands)
 
 void TapeNode::add_layout(const Layout& layout) {
   layout_starts_.push_back(static_cast<std::int32_t>(layouts_.size()));
-  layouts_.resize(layouts_.size() + encoded_size(layout));
-  encode(layout, &layouts_[layout_starts_.back()]);
+  encode(layout, layouts_.extend(encoded_size(layout)));
 }
 
 void TapeNode::add_output(const Layout& layout) {

@@ -50,7 +50,7 @@ class TapeNode : public Pooled {
 
   void add_layout(const Layout& layout);
 
-  WordBuffer layouts_;
+  SmallVector<std::int64_t, 15> layouts_;
   SmallVector<std::int32_t, 4> layout_starts_;
   mutable const TapeNode* next_to_delete_ = nullptr;
 };

@@ -63,6 +63,8 @@ inline void release(const Storage* storage) noexcept {
 /// A view of a storage. It does not change once a tensor holds it.
 struct Value : Pooled {
   explicit Value(Layout view) : layout(std::move(view)) {}
+  /// A dense value, whose layout is built in place.
+  Value(DType dtype, const Dims& dims, Order order) : layout(Layout::dense(dtype, dims, order)) {}
 
   RefCount references;
   Layout layout;

@@ -55,7 +55,7 @@ Statistics statistics();
 /// `function`, run in a hybrid region on every call. Its results have the same bits.
 template <class F>
 auto hybridize(F function) {
-  return [function = std::move(function)]<class... Args>(Args&&... args) mutable -> decltype(auto) {
+  return [function = std::move(function)]<class... Args>(Args&&... args) -> decltype(auto) {
     const hybrid::Region region;
     return function(std::forward<Args>(args)...);
   };
