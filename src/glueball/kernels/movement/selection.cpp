@@ -41,6 +41,21 @@ void move_element(T& element, T& item) {
   }
 }
 
+// The compiler vectorises a loop of fixed length over arrays that cannot overlap.
+template <class T>
+void add_adjacent(T* __restrict sums, T* __restrict items, std::int64_t length) {
+  constexpr std::int64_t block = 16;
+  for (; length >= block; length -= block, sums += block, items += block) {
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < block; ++i) {
+      move_element<Move::add>(sums[i], items[i]);
+    }
+  }
+  for (std::int64_t i = 0; i < length; ++i) {
+    move_element<Move::add>(sums[i], items[i]);
+  }
+}
+
 template <Move move, class T>
 void move_row(Row row) {
   T* array = reinterpret_cast<T*>(row.array);
@@ -54,9 +69,7 @@ void move_row(Row row) {
       move_element<move>(array[i * row.array_stride], items[i * row.item_stride]);
     }
   } else if constexpr (move == Move::add) {
-    for (std::int64_t i = 0; i < row.length; ++i) {
-      move_element<move>(array[i], items[i]);
-    }
+    add_adjacent(array, items, row.length);
   } else {
     std::memcpy(move == Move::read ? items : array, move == Move::read ? array : items,
                 row.length * sizeof(T));
