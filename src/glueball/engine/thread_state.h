@@ -37,6 +37,8 @@ class Tracer {
   /// An operator was applied. Each output is a new `Value`, whose address can stand for it.
   virtual void on_apply(const Op& op, Words attributes, std::span<const Tensor* const> inputs,
                         std::span<const Tensor> outputs) = 0;
+  /// The operator being applied reads `tensor`, so the shapes of its outputs may depend on that.
+  virtual void on_operand_read(const Tensor& /*tensor*/) {}
   /// The host is about to read `tensor`. Throwing refuses the read.
   virtual void on_read(const Tensor& tensor, SourceLine caller) = 0;
   /// Something that no graph can hold, such as a custom gradient, is about to be used.
