@@ -189,6 +189,9 @@ Generator& initializer_generator() {
 }
 
 void seed(std::uint64_t seed) {
+  if (engine::Tracer* tracer = engine::thread_state.tracer) {
+    tracer->on_untraceable("random::seed");
+  }
   default_generator().set_state({.seed = seed});
   initializer_generator().set_state({.seed = seed, .draws = first_initializer_draw});
 }
