@@ -149,7 +149,9 @@ std::vector<SavedSlot> saved_slots(const io::Safetensors& contents, std::string_
   std::vector<SavedSlot> slots;
   slots.reserve(contents.tensors.size());
   for (const auto& [name, tensor] : contents.tensors) {
-    slots.push_back({{name}, tensor});
+    if (!name.starts_with(reserved_prefix)) {
+      slots.push_back({{name}, tensor});
+    }
   }
   if (const auto aliases = metadata.find(aliases_key); aliases != metadata.end()) {
     try {

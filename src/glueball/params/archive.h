@@ -11,6 +11,9 @@
 
 namespace glueball {
 
+/// Starts the names of tensors that are no parameters, such as the constants of an exported graph.
+inline constexpr std::string_view reserved_prefix = ".glueball.";
+
 /// A tensor of a file with all its names, of which the first is the one that it is stored under.
 struct SavedSlot {
   std::vector<std::string> names;
