@@ -1,0 +1,200 @@
+#include "glueball/symbol/graph_builder.h"
+
+#include "glueball/autograd/variable.h"
+#include "glueball/base/fail.h"
+#include "glueball/ops/registry.h"
+#include "glueball/symbol/nesting.h"
+#include "glueball/symbol/operation.h"
+
+namespace glueball::symbol {
+namespace {
+
+using engine::Override;
+using engine::thread_state;
+
+std::string scope_path(const engine::Scope* scope = thread_state.scope) {
+  if (scope == nullptr) {
+    return {};
+  }
+  return (scope->outer == nullptr ? "" : scope_path(scope->outer) + '.') + std::string(scope->name);
+}
+
+std::string running_block() { return thread_state.scope == nullptr ? "the block" : scope_path(); }
+
+std::string bytes_of(engine::Words words) {
+  return {reinterpret_cast<const char*>(words.data()), words.size_bytes()};
+}
+
+}  // namespace
+
+Graph GraphBuilder::build(const Tensors& inputs, FunctionRef<Tree(const Tensors&)> function) {
+  start_pass();
+  Tensors stand_ins;
+  for (const Tensor& input : inputs) {
+    const Source source = {Source::Kind::input, static_cast<int>(stand_ins.size())};
+    stand_ins.push_back(stand_in(input, source, /*differentiable=*/true));
+  }
+
+  const Override<engine::Tracer*> tracing(thread_state.tracer, this);
+  const Override<ParameterObserver*> observing(parameter_observer, this);
+  const Override outermost(thread_state.scope, nullptr);
+  // Only with the tape running can one see where the function stops it.
+  const Override recording(thread_state.recording, true);
+  const Tree result = function(stand_ins);
+
+  Graph graph{.result = nesting_of(result)};
+  for (const Tensor& output : result.flatten()) {
+    graph.outputs.push_back(source_of(output));
+  }
+  graph.nodes = std::exchange(nodes_, {});
+  return graph;
+}
+
+// Of earlier passes, only the values that something else still holds can turn up again.
+void GraphBuilder::start_pass() {
+  ++pass_;
+  parameter_values_.clear();
+  for (auto& [value, known] : known_) {
+    known.tensor = Tensor(known.tensor.value());  // Lets go of the tape, and of what that saved.
+  }
+  std::erase_if(known_, [](const auto& entry) { return entry.first->references.unique(); });
+}
+
+void GraphBuilder::on_apply(const engine::Op& op, engine::Words attributes,
+                            std::span<const Tensor* const> inputs,
+                            std::span<const Tensor> outputs) {
+  Node node{.operation = primitive(op, attributes),
+            .output_count = static_cast<int>(outputs.size()),
+            .paused = !thread_state.recording};
+  bool outputs_vary = op.kind == engine::OpKind::host;
+  for (const Tensor* input : inputs) {
+    node.operands.push_back(source_of(*input));
+    outputs_vary = outputs_vary || varies(*input);
+  }
+  if (std::exchange(operand_was_read_, false)) {
+    for (const Tensor& output : outputs) {
+      node.shapes.push_back(engine::layout_of(output).dims);
+    }
+  }
+  Source source = add_node(std::move(node));
+  for (const Tensor& output : outputs) {
+    known_[output.value().get()] = {output, source, outputs_vary, pass_};
+    ++source.output;
+  }
+}
+
+void GraphBuilder::on_operand_read(const Tensor& tensor) { operand_was_read_ |= varies(tensor); }
+
+void GraphBuilder::on_read(const Tensor& tensor, SourceLine caller) {
+  if (varies(tensor)) {
+    fail<Error>(
+        "trace: {} reads a value{} that depends on inputs, parameters or random draws, and a graph "
+        "cannot hold what the host does with it; compute with tensors instead, as with where()",
+        running_block(),
+        caller.file == nullptr ? "" : fmt::format(" at {}:{}", caller.file, caller.line));
+  }
+}
+
+void GraphBuilder::on_untraceable(std::string_view what) {
+  fail<Error>("trace: {} uses {}, which a graph cannot hold", running_block(), what);
+}
+
+Tensor GraphBuilder::on_read(const Parameter& parameter) {
+  const int index = index_of(parameter);
+  Tensor& value = parameter_values_[index];
+  if (!value.defined()) {
+    const Override unobserved(parameter_observer, nullptr);
+    value = stand_in(parameter.data(), {Source::Kind::parameter, index},
+                     parameter.kind() == ParameterKind::weight);
+  }
+  return value;
+}
+
+void GraphBuilder::on_update(const Parameter& parameter, const Tensor& value) {
+  const int index = index_of(parameter);
+  const Source source = add_node({.operation = updates_[index], .operands = {source_of(value)}});
+  parameter_values_[index] = stand_in(value, source, parameter.kind() == ParameterKind::weight);
+}
+
+bool GraphBuilder::varies(const Tensor& tensor) const {
+  const auto found = known_.find(tensor.value().get());
+  return found != known_.end() && found->second.varies;
+}
+
+// One tensor may be two inputs, a parameter's value and a captured constant all at once. A new
+// `Value` over the same memory tells the roles apart.
+Tensor GraphBuilder::stand_in(const Tensor& tensor, Source source, bool differentiable) {
+  const engine::Value& original = *tensor.value();
+  Ref value(new engine::Value(original.layout));
+  value->layout.weak = false;
+  value->storage = original.storage;
+  value->offset = original.offset;
+  Tensor result(std::move(value));
+  if (differentiable && is_floating(result.dtype())) {
+    attach_grad(result);
+  }
+  known_[result.value().get()] = {result, source, true, pass_};
+  return result;
+}
+
+Source GraphBuilder::source_of(const Tensor& tensor) {
+  const auto found = known_.find(tensor.value().get());
+  if (found == known_.end() || (found->second.pass != pass_ && !found->second.varies)) {
+    const Source source = add_constant(tensor);
+    known_[tensor.value().get()] = {Tensor(tensor.value()), source, false, pass_};
+    return source;
+  }
+  const Known& known = found->second;
+  if (known.pass != pass_) {
+    fail<Error>(
+        "trace: {} uses a tensor that it kept from an earlier call, which a graph cannot do; pass "
+        "it as an argument, or keep it in a state parameter",
+        running_block());
+  }
+  // `attach_grad` cuts a tensor from its history without applying any operator.
+  if (known.tensor.edge().node && tensor.edge().node != known.tensor.edge().node) {
+    return add_node({.operation = primitive(*find_op("detach"), {}), .operands = {known.source}});
+  }
+  return known.source;
+}
+
+// Constants are told apart by content, because each call of the function makes its own anew.
+Source GraphBuilder::add_constant(const Tensor& tensor) {
+  const engine::Layout& layout = engine::layout_of(tensor);
+  engine::WordBuffer words = {static_cast<int>(layout.dtype), layout.weak, layout.rank()};
+  words.append(layout.dims.begin(), layout.dims.end());
+  const Buffer elements(layout.bytes());
+  tensor.copy_to(elements.data(), layout.dtype);
+  const auto [entry, is_new] = constant_indices_.emplace(
+      bytes_of(words).append(elements.data<char>(), layout.bytes()), constants_.size());
+  if (is_new) {
+    constants_.emplace_back(tensor.value());
+  }
+  return {Source::Kind::constant, entry->second};
+}
+
+Source GraphBuilder::add_node(Node node) {
+  node.scope = scope_path();
+  nodes_.push_back(std::move(node));
+  return {Source::Kind::node, static_cast<int>(nodes_.size() - 1)};
+}
+
+int GraphBuilder::index_of(const Parameter& parameter) {
+  const auto [entry, is_new] = parameter_indices_.emplace(parameter.id(), parameters_.size());
+  if (is_new) {
+    parameters_.push_back(parameter);
+    updates_.push_back(std::make_shared<Update>(entry->second));
+  }
+  return entry->second;
+}
+
+std::shared_ptr<const Operation> GraphBuilder::primitive(const engine::Op& op,
+                                                         engine::Words attributes) {
+  auto& operation = primitives_[std::string(op.name) + '(' + bytes_of(attributes)];
+  if (!operation) {
+    operation = std::make_shared<Primitive>(op, attributes);
+  }
+  return operation;
+}
+
+}  // namespace glueball::symbol

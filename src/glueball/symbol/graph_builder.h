@@ -1,0 +1,67 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "glueball/engine/thread_state.h"
+#include "glueball/params/observer.h"
+#include "glueball/symbol/graph.h"
+
+namespace glueball::symbol {
+
+/// Writes down what a function does with tensors and parameters. The graphs of one builder share
+/// their numbering and their operations, so equal graphs have equal nodes.
+class GraphBuilder final : private engine::Tracer, private ParameterObserver {
+ public:
+  /// The graph of one call of `function` on tensors like `inputs`. No parameter changes.
+  Graph build(const Tensors& inputs, FunctionRef<Tree(const Tensors&)> function);
+
+  /// The parameters and the constants that the graphs refer to.
+  const std::vector<Parameter>& parameters() const { return parameters_; }
+  const Tensors& constants() const { return constants_; }
+
+ private:
+  /// A value that has been seen.
+  struct Known {
+    /// Holding it keeps its address from standing for another value.
+    Tensor tensor;
+    Source source;
+    /// Whether it depends on inputs, parameters or draws.
+    bool varies = false;
+    /// The call of `build` that saw it.
+    int pass = 0;
+  };
+
+  void on_apply(const engine::Op& op, engine::Words attributes,
+                std::span<const Tensor* const> inputs, std::span<const Tensor> outputs) override;
+  void on_operand_read(const Tensor& tensor) override;
+  void on_read(const Tensor& tensor, SourceLine caller) override;
+  void on_untraceable(std::string_view what) override;
+  Tensor on_read(const Parameter& parameter) override;
+  void on_update(const Parameter& parameter, const Tensor& value) override;
+
+  void start_pass();
+  bool varies(const Tensor& tensor) const;
+  Tensor stand_in(const Tensor& tensor, Source source, bool differentiable);
+  Source source_of(const Tensor& tensor);
+  Source add_constant(const Tensor& tensor);
+  Source add_node(Node node);
+  int index_of(const Parameter& parameter);
+  std::shared_ptr<const Operation> primitive(const engine::Op& op, engine::Words attributes);
+
+  std::vector<Parameter> parameters_;
+  std::unordered_map<const void*, int> parameter_indices_;
+  std::vector<std::shared_ptr<const Operation>> updates_;
+  Tensors constants_;
+  /// The keys of these two are the bytes that make a constant or a primitive what it is.
+  std::unordered_map<std::string, int> constant_indices_;
+  std::unordered_map<std::string, std::shared_ptr<const Operation>> primitives_;
+  std::unordered_map<const engine::Value*, Known> known_;
+
+  int pass_ = 0;
+  std::vector<Node> nodes_;
+  /// What each parameter would hold at this point of the pass.
+  std::unordered_map<int, Tensor> parameter_values_;
+  bool operand_was_read_ = false;
+};
+
+}  // namespace glueball::symbol

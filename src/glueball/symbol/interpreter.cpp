@@ -1,0 +1,100 @@
+#include "glueball/symbol/interpreter.h"
+
+#include <map>
+
+#include "glueball/base/fail.h"
+#include "glueball/engine/thread_state.h"
+#include "glueball/symbol/operation.h"
+
+namespace glueball::symbol {
+namespace {
+
+Tensor bound_value(const Source& source, const Bindings& bindings) {
+  if (source.kind == Source::Kind::parameter) {
+    return bindings.parameters[source.index].data();
+  }
+  return (source.kind == Source::Kind::input ? bindings.inputs : bindings.constants)[source.index];
+}
+
+void check_results(const Node& node, std::size_t index, const engine::Results& results) {
+  if (std::ssize(results) != node.output_count) {
+    fail<FormatError>("node {} ({}): the graph expects {} outputs, but it has {}", index,
+                      node.operation->name(), node.output_count, results.size());
+  }
+  for (std::size_t i = 0; i < node.shapes.size(); ++i) {
+    if (const Dims& dims = engine::layout_of(results[i]).dims; dims != node.shapes[i]) {
+      fail(
+          "node {} ({}): these values give the shape {}, but the model was traced with {} and "
+          "its sizes are fixed",
+          index, node.operation->name(), dims, node.shapes[i]);
+    }
+  }
+}
+
+}  // namespace
+
+Interpreter::Interpreter(std::shared_ptr<const Graph> graph)
+    : graph_(std::move(graph)), steps_(graph_->nodes.size()) {
+  std::map<Source, int> places;
+  for (const Source& output : graph_->outputs) {
+    outputs_.push_back(places.emplace(output, places.size()).first->second);
+  }
+  // Going backwards, the first sight of a value is its last use.
+  for (std::size_t i = steps_.size(); i-- > 0;) {
+    Step& step = steps_[i];
+    for (const Source& operand : graph_->nodes[i].operands) {
+      const auto [entry, is_last_use] = places.emplace(operand, places.size());
+      if (is_last_use) {
+        step.expiring.push_back(entry->second);
+        step.first_expires |= step.operands.empty();
+      }
+      step.operands.push_back(entry->second);
+    }
+  }
+  for (const auto& [source, place] : places) {
+    if (source.kind == Source::Kind::node) {
+      steps_[source.index].results.push_back({source, place});
+    } else {
+      bound_.push_back({source, place});
+    }
+  }
+  table_size_ = places.size();
+}
+
+Tree Interpreter::run(const Bindings& bindings) const {
+  Tensors table(table_size_);
+  for (const Slot& slot : bound_) {
+    table[slot.place] = bound_value(slot.source, bindings);
+  }
+  for (std::size_t i = 0; i < steps_.size(); ++i) {
+    run_node(i, bindings, table);
+  }
+  auto output = outputs_.begin();
+  return graph_->result.map([&](const Tensor&) -> Tree { return table[*output++]; });
+}
+
+void Interpreter::run_node(std::size_t index, const Bindings& bindings, Tensors& table) const {
+  const Node& node = graph_->nodes[index];
+  const Step& step = steps_[index];
+  SmallVector<const Tensor*, 8> operands;
+  for (const int place : step.operands) {
+    operands.push_back(&table[place]);
+  }
+
+  engine::ThreadState& state = engine::thread_state;
+  const engine::Scope scope{.name = node.scope, .outer = state.scope};
+  const engine::Override in_scope(state.scope, node.scope.empty() ? state.scope : &scope);
+  const engine::Override recording(state.recording, state.recording && !node.paused);
+  const auto first = step.first_expires ? engine::FirstInput::replaced : engine::FirstInput::kept;
+  engine::Results results = node.operation->run({operands, first, bindings.parameters});
+
+  check_results(node, index, results);
+  for (const Slot& slot : step.results) {
+    table[slot.place] = std::move(results[slot.source.output]);
+  }
+  for (const int place : step.expiring) {
+    table[place] = Tensor();
+  }
+}
+
+}  // namespace glueball::symbol

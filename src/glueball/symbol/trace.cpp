@@ -1,0 +1,123 @@
+#include "glueball/symbol/trace.h"
+
+#include "glueball/base/fail.h"
+#include "glueball/ops/random.h"
+#include "glueball/symbol/graph_builder.h"
+#include "glueball/symbol/nesting.h"
+
+namespace glueball {
+namespace {
+
+using symbol::Graph;
+
+/// Puts the default generator back at the end of the scope.
+struct UndoDraws {
+  random::Generator::State before = random::default_generator().state();
+  ~UndoDraws() { random::default_generator().set_state(before); }
+};
+
+/// The arguments as a dict, the positional ones first.
+Tree named_arguments(const Arguments& example, const std::vector<std::string>& names) {
+  const std::size_t count = example.positional.size();
+  if (!names.empty() && names.size() != count) {
+    fail("trace: {} argument_names were given for {} positional arguments", names.size(), count);
+  }
+  std::vector<Tree::Field> fields;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::string unstated = count == 1 ? "x" : fmt::format("x{}", i);
+    fields.push_back({names.empty() ? unstated : names[i], example.positional[i]});
+  }
+  fields.insert(fields.end(), example.keywords.begin(), example.keywords.end());
+  return Tree::dict(std::move(fields));
+}
+
+/// The reverse of `named_arguments`.
+Arguments as_call(const Tree& named, std::size_t positional_count) {
+  Arguments arguments;
+  for (std::size_t i = 0; i < named.items().size(); ++i) {
+    if (i < positional_count) {
+      arguments.positional.push_back(named[i]);
+    } else {
+      arguments.keywords.push_back({named.keys()[i], named[i]});
+    }
+  }
+  return arguments;
+}
+
+void declare_arguments(const Tree& named, symbol::Definition& definition) {
+  for (const std::string& key : named.keys()) {
+    const Tree& argument = named[key];
+    definition.arguments.push_back({key, symbol::nesting_of(argument)});
+    const Tensors tensors = argument.flatten();
+    const std::vector<std::string> names = symbol::tensor_names(argument, key);
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      definition.inputs.push_back({names[i], tensors[i].dtype(), tensors[i].shape()});
+    }
+  }
+}
+
+std::vector<Symbol::Variable> declare_parameters(const std::vector<Parameter>& used,
+                                                 const ParameterStore& store) {
+  std::unordered_map<const void*, std::string> names;
+  for (const auto& [name, parameter] : store.slots()) {
+    names.emplace(parameter.id(), name);
+  }
+  std::vector<Symbol::Variable> variables;
+  for (const Parameter& parameter : used) {
+    const auto name = names.find(parameter.id());
+    if (name == names.end()) {
+      fail<KeyError>(
+          "trace: the block uses the parameter '{}', which is not among its own; add it with "
+          "params().share, or add the block that owns it as a child",
+          parameter.name());
+    }
+    variables.push_back({name->second, parameter.dtype(), parameter.data().shape()});
+  }
+  return variables;
+}
+
+/// `store` without the layers that never ran, whose parameters still wait for a shape.
+ParameterStore initialized_part(const ParameterStore& store) {
+  const ParameterStore part;
+  for (const auto& [name, parameter] : store.items()) {
+    if (parameter.initialized()) {
+      part.root().share(name, parameter);
+    }
+  }
+  return part;
+}
+
+bool same_graph(const Graph& a, const Graph& b) {
+  return a.nodes == b.nodes && a.outputs == b.outputs && symbol::same_nesting(a.result, b.result);
+}
+
+}  // namespace
+
+nn::SymbolBlock trace(nn::Block& block, const Arguments& example, const TraceOptions& options) {
+  const Tree named = named_arguments(example, options.argument_names);
+  symbol::GraphBuilder builder;
+  const auto build = [&](bool training) {
+    const UndoDraws undo;
+    const engine::Override mode(engine::thread_state.training, training);
+    return std::make_shared<const Graph>(builder.build(named.flatten(), [&](const Tensors& inputs) {
+      return block.call(as_call(named.unflatten(inputs), example.positional.size()));
+    }));
+  };
+
+  symbol::Definition definition;
+  declare_arguments(named, definition);
+  definition.predict = build(false);
+  if (!options.predict_only) {
+    try {
+      const std::shared_ptr<const Graph> train = build(true);
+      definition.train = same_graph(*train, *definition.predict) ? definition.predict : train;
+    } catch (const Error& error) {
+      fail<Error>("{}. That was in train mode, which predict_only leaves out", error.what());
+    }
+  }
+  definition.constants = builder.constants();
+  definition.parameters = declare_parameters(builder.parameters(), block.collect_params());
+  return nn::SymbolBlock(Symbol(std::move(definition)), initialized_part(block.collect_params()));
+}
+
+}  // namespace glueball
