@@ -1,0 +1,30 @@
+#include "glueball/interop/native/unsupported.h"
+
+#include "glueball/base/fail.h"
+
+namespace glueball::native {
+
+void Unsupported::add_other_members(const io::Json& object,
+                                    std::initializer_list<std::string_view> known) {
+  for (const io::Json::Member& member : object.object()) {
+    if (member.key == "subgraphs") {
+      add("subgraphs");
+    } else if (member.key == "size_checks") {
+      add("size checks");
+    } else if (std::find(known.begin(), known.end(), member.key) == known.end()) {
+      add(fmt::format("the field '{}'", member.key));
+    }
+  }
+}
+
+void Unsupported::check() const {
+  std::string list;
+  for (const std::string& what : found_) {
+    list += (list.empty() ? "" : ", ") + what;
+  }
+  if (!list.empty()) {
+    fail<FormatError>("it uses what this release does not support: {}; upgrade Glueball", list);
+  }
+}
+
+}  // namespace glueball::native
