@@ -1,0 +1,150 @@
+#include <sstream>
+
+#include "glueball/autograd/modes.h"
+#include "glueball/interop/model_file.h"
+#include "glueball/io/safetensors.h"
+#include "support/errors.h"
+#include "support/tensors.h"
+
+// Files written by hand from docs/file-formats.md, which must stay readable for good.
+
+namespace glueball::testing {
+namespace {
+
+constexpr const char* graph = R"({
+  "arguments": {"x": {"tensor": {"name": "x", "dtype": "float32", "shape": [2]}}},
+  "predict": {
+    "nodes": [
+      {"op": "multiply", "inputs": ["$x", "@scale"], "scope": "body"},
+      {"op": "add", "inputs": ["%0", "#0"]},
+      {"op": "subtract", "inputs": ["%1", 0.5]},
+      {"op": "reshape", "inputs": ["%2"], "attributes": {"shape": [2, 1]}}],
+    "result": {"tensor": "%3"}},
+  "train": {
+    "nodes": [{"op": "update_parameter", "inputs": ["$x"], "attributes": {"parameter": "last"}}],
+    "result": {"tuple": [{"tensor": "@last"}, {"tensor": "%0"}]}}})";
+
+io::Safetensors handwritten() {
+  return {.tensors = {{"scale", asarray({2.F, 3.F})},
+                      {"last", asarray({0.F, 0.F})},
+                      {".glueball.constant.0", asarray({10.F, 20.F})}},
+          .metadata = {{"glueball.version", "1"},
+                       {"glueball.aliases", R"({"tied": "scale"})"},
+                       {"glueball.parameters", R"({"scale": [], "tied": [], "last": ["state"]})"},
+                       {"glueball.graph", graph}}};
+}
+
+nn::SymbolBlock import_contents(const io::Safetensors& contents) {
+  std::stringstream stream;
+  io::save_safetensors(stream, contents);
+  return import_model(stream, "net.glueball");
+}
+
+struct Edit {
+  std::string from;
+  std::string to;
+  const char* key = "glueball.graph";
+};
+
+io::Safetensors edited(const std::vector<Edit>& edits) {
+  io::Safetensors contents = handwritten();
+  for (const Edit& edit : edits) {
+    std::string& text = contents.metadata[edit.key];
+    text.replace(text.find(edit.from), edit.from.size(), edit.to);
+  }
+  return contents;
+}
+
+::testing::AssertionResult is_refused(const io::Safetensors& contents, std::string_view cause) {
+  return raises<FormatError>([&] { import_contents(contents); }, {"net.glueball", cause});
+}
+
+TEST(Format, AVersionOneFileRuns) {
+  nn::SymbolBlock model = import_contents(handwritten());
+  const Tensor x = asarray({4.F, 5.F});
+  EXPECT_TRUE(holds(model(x), {2, 1}, {17.5, 34.5}));
+  const auto scope = autograd::train_mode();
+  EXPECT_TRUE(same_bits(model.call({{x}}).flatten(), {asarray({0.F, 0.F}), x}));
+  EXPECT_TRUE(same_bits(model.collect_params()["last"].data(), x));
+}
+
+TEST(Format, ANewerVersionAndAPlainCheckpointAreToldApart) {
+  EXPECT_TRUE(is_refused(edited({{"1", "2", "glueball.version"}}), "format version is 2"));
+  EXPECT_TRUE(is_refused({.tensors = handwritten().tensors}, "load_parameters"));
+}
+
+TEST(Format, AllThatIsUnsupportedIsListedAtOnce) {
+  const io::Safetensors contents = edited({
+      {R"("multiply")", R"("fft")"},
+      {R"("add")", R"("scan", "subgraphs": {})"},
+      {R"("shape": [2, 1])", R"("shape": [2, 1], "order": "F")"},
+      {R"("result")", R"("size_checks": [], "device": 0, "result")"},
+      {"state", "sparse", "glueball.parameters"},
+  });
+  EXPECT_TRUE(raises<FormatError>(
+      [&] { import_contents(contents); },
+      {"operator 'fft'", "operator 'scan'", "subgraphs", "attribute 'order' of reshape",
+       "size checks", "field 'device'", "flag \"sparse\""}));
+}
+
+TEST(Format, DynamicSizesAreRefusedByName) {
+  EXPECT_TRUE(is_refused(edited({{"[2]", R"(["batch"])"}}), "dynamic sizes"));
+  EXPECT_TRUE(is_refused(edited({{"[2, 1]", R"([{"add": ["batch", 1]}, 1])"}}), "dynamic sizes"));
+  EXPECT_TRUE(is_refused(edited({{"0.5", R"({"size": "batch"})"}}), "dynamic sizes"));
+}
+
+TEST(Format, DamageIsRefusedWithItsPlaceAndCause) {
+  const std::vector<std::pair<Edit, std::string>> cases = {
+      {{"$x", "%1"}, "node 0 (multiply) uses node 1, which comes no earlier: a cycle"},
+      {{"%0", "%1"}, "node 1 (add) uses node 1"},
+      {{"%3", "%4"}, "the result uses node 4, but the graph has 4 nodes"},
+      {{"%3", "%3.1"}, "output 1 of node 3"},
+      {{"%0", "%-1"}, "node 1: '-1' is not an index"},
+      {{"%0", "%99999999999"}, "not an index"},
+      {{"$x", "$y"}, "\"$y\" refers to nothing"},
+      {{"#0", "#1"}, "\"#1\" refers to nothing"},
+      {{"#0", ""}, "\"\" refers to nothing"},
+      {{"@scale", "@shift"}, "'shift' is not in the file"},
+      {{", 0.5", ""}, "node 2: subtract takes 2 inputs, not 1"},
+      {{R"(["$x"])", "[]"}, "train: node 0: update_parameter takes 1 inputs, not 0"},
+      {{"[2, 1]", "true"}, "node 3: shape: expected an array"},
+      {{R"("scope": "body")", R"("shapes": [[], []])"}, "2 shapes for 1 outputs"},
+      {{"float32", "float8"}, "float8"},
+      {{"[2]", "[-2]"}, "negative"},
+      {{"tuple", "set"}, "'set' is none of"},
+      {{"predict", "infer"}, "\"predict\" is missing"},
+      {{"]}}}", "]}}"}, "invalid JSON"},
+      {{"last", "first", "glueball.parameters"}, "'first' has no tensor"},
+      {{R"("tied": [],)", "", "glueball.parameters"}, "'tied' is not a listed parameter"},
+      {{"scale", "shift", "glueball.aliases"}, "aliases"},
+  };
+  for (const auto& [edit, cause] : cases) {
+    EXPECT_TRUE(is_refused(edited({edit}), cause));
+  }
+}
+
+TEST(Format, AWrongCountOfOutputsIsAnErrorAtTheCall) {
+  nn::SymbolBlock model =
+      import_contents(edited({{R"("scope": "body")", R"("outputs": 2)"}, {"%0", "%0.1"}}));
+  EXPECT_TRUE(raises<FormatError>([&] { model(asarray({4.F, 5.F})); }, {"multiply", "2 outputs"}));
+}
+
+// Whatever a changed byte turns the graph into, it either runs or raises.
+TEST(Format, NoChangedByteCrashes) {
+  int refused = 0;
+  for (std::size_t at = 0; graph[at] != '\0'; ++at) {
+    for (const char replacement : {'0', '9', '-', '"'}) {
+      io::Safetensors contents = handwritten();
+      contents.metadata["glueball.graph"][at] = replacement;
+      try {
+        import_contents(contents).call({{asarray({4.F, 5.F})}});
+      } catch (const Error&) {
+        ++refused;
+      }
+    }
+  }
+  EXPECT_GT(refused, 1000);
+}
+
+}  // namespace
+}  // namespace glueball::testing
