@@ -9,12 +9,25 @@ enum class Mode : std::uint8_t { eager, hybridized, whole_step };
 
 constexpr int batch_size = 32;
 
+nn::Sequential classifier() {
+  return nn::Sequential{nn::Conv2D(12, 3, {.padding = 1}),
+                        nn::BatchNorm(),
+                        nn::ReLU(),
+                        nn::MaxPool2D(2),
+                        nn::Conv2D(20, 3),
+                        nn::ReLU(),
+                        nn::AvgPool2D(2),
+                        nn::Flatten(),
+                        nn::Dropout(0.2),
+                        nn::Dense(10)};
+}
+
 /// A small image classifier in training. Its tensors are large enough for threads to share them.
 class Experiment {
  public:
   template <class Rule>
   Experiment(Mode mode, const Rule& optimizer)
-      : mode_(mode), trainer_(net_.collect_params(), optimizer) {
+      : mode_(mode), net_(classifier()), trainer_(net_.collect_params(), optimizer) {
     random::seed(7);
     net_.hybridize(mode == Mode::hybridized);
     loss_.hybridize(mode == Mode::hybridized);
@@ -53,16 +66,7 @@ class Experiment {
   Mode mode_;
   Tensor images_ = sample({batch_size, 3, 16, 16}, 1);
   Tensor labels_ = astype(abs(sample({batch_size}, 2)) * 9.9, DType::int32);
-  nn::Sequential net_{nn::Conv2D(12, 3, {.padding = 1}),
-                      nn::BatchNorm(),
-                      nn::ReLU(),
-                      nn::MaxPool2D(2),
-                      nn::Conv2D(20, 3),
-                      nn::ReLU(),
-                      nn::AvgPool2D(2),
-                      nn::Flatten(),
-                      nn::Dropout(0.2),
-                      nn::Dense(10)};
+  nn::Sequential net_;
   loss::SoftmaxCrossEntropy loss_;
   Trainer trainer_;
 };

@@ -52,7 +52,7 @@ std::string Convolution::settings() const {
 Tensor Convolution::forward(const Tensor& x) {
   check_spatial_rank(*this, x, spatial_rank_);
   fit_to_input(*this, weight, x, weight_dims(dims_of(x)[1]));
-  const Tensor product = convolution(x, weight.data(), geometry_);
+  Tensor product = convolution(x, weight.data(), geometry_);
   if (!bias.defined()) {
     return product;
   }

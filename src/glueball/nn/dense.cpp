@@ -30,7 +30,7 @@ Tensor Dense::forward(const Tensor& x) {
     fail("{}: it maps the last axis, but the input has none", label());
   }
   fit_to_input(*this, weight, x, {units_, dims_of(x).back()});
-  const Tensor product = matmul(x, transpose(weight.data()));
+  Tensor product = matmul(x, transpose(weight.data()));
   if (!bias.defined()) {
     return product;
   }
