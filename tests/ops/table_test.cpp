@@ -14,6 +14,7 @@
 #include "glueball/ops/registry.h"
 #include "glueball/ops/shape.h"
 #include "ops/cases.h"
+#include "ops/inputs.h"
 #include "support/machines.h"
 #include "support/tensors.h"
 
@@ -34,19 +35,6 @@ constexpr std::array<Precision, 4> precisions = {{{DType::float64, 1e-13},
                                                   {DType::float32, 4e-6},
                                                   {DType::float16, 4e-3},
                                                   {DType::bfloat16, 3e-2}}};
-
-Tensors make_inputs(const Case& row, DType dtype) {
-  Tensors inputs;
-  for (const Input& input : row.inputs) {
-    Reference values = to_reference(sample(input.dims, 1 + std::ssize(inputs), DType::float64));
-    for (double& value : values.values) {
-      value = input.low + (value + 1) / 2 * (input.high - input.low);
-      value = input.dtype && !is_floating(*input.dtype) ? std::floor(value) : value;
-    }
-    inputs.push_back(to_tensor(values, input.dtype.value_or(dtype)));
-  }
-  return inputs;
-}
 
 Tensor call(const Case& row, const Tensors& inputs) {
   random::seed(7);

@@ -1,11 +1,13 @@
 #include "support/models.h"
 
+#include <sstream>
+
 #include "glueball/autograd/backward.h"
 #include "glueball/autograd/modes.h"
 #include "glueball/interop/model_file.h"
+#include "glueball/interop/native/container.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/random.h"
-#include "support/files.h"
 #include "support/tensors.h"
 
 namespace glueball::testing {
@@ -18,9 +20,9 @@ FunctionBlock block_of(std::function<Tensor(const Tensor&)> function) {
 
 nn::SymbolBlock round_trip(nn::Block& block, const Arguments& example,
                            const TraceOptions& options) {
-  const TemporaryFolder folder;
-  export_model(block, folder / "model.glueball", example, options);
-  return import_model(folder / "model.glueball");
+  std::stringstream file;
+  io::save_safetensors(file, native::pack(trace(block, example, options)));
+  return import_model(file);
 }
 
 Tensors outputs_and_gradients(nn::Block& block, Tensors inputs) {

@@ -22,7 +22,7 @@ class FunctionBlock : public nn::Block {
 /// A block for a function of one tensor.
 FunctionBlock block_of(std::function<Tensor(const Tensor&)> function);
 
-/// `block`, exported to a file and imported from it.
+/// `block`, imported from the bytes of its export.
 nn::SymbolBlock round_trip(nn::Block& block, const Arguments& example,
                            const TraceOptions& options = {});
 
