@@ -1,0 +1,161 @@
+#include "bindings/casters.h"
+
+#include "bindings/from_host.h"
+#include "glueball/base/fail.h"
+
+namespace glueball::python {
+namespace {
+
+nb::handle tensor_type() {
+  static const nb::handle type = nb::type<TensorObject>();
+  return type;
+}
+
+std::string_view text_of(nb::handle text) { return nb::borrow<nb::str>(text).c_str(); }
+
+}  // namespace
+
+Tensor* tensor_in(nb::handle object) noexcept {
+  const bool holds_one = object.type().is(tensor_type()) && nb::inst_ready(object);
+  return holds_one ? &nb::inst_ptr<TensorObject>(object)->tensor : nullptr;
+}
+
+nb::object to_python(Tensor tensor) {
+  if (!tensor.defined()) {
+    return nb::none();
+  }
+  nb::object object = nb::inst_alloc(tensor_type());
+  new (nb::inst_ptr<TensorObject>(object)) TensorObject{std::move(tensor)};
+  nb::inst_mark_ready(object);
+  return object;
+}
+
+nb::object to_python(std::optional<DType> dtype) {
+  if (!dtype) {
+    return nb::none();
+  }
+  static constinit std::array<PyObject*, all_dtypes.size()> members = {};
+  PyObject*& member = members[static_cast<std::size_t>(*dtype)];
+  if (member == nullptr) {
+    const std::string name(to_string(*dtype));
+    member = nb::module_::import_("glueball._dtype").attr("DType")(name.c_str()).release().ptr();
+  }
+  return nb::borrow(member);
+}
+
+nb::object to_python(const Dims& dims) {
+  nb::object tuple = nb::steal(PyTuple_New(std::ssize(dims)));
+  if (!tuple.is_valid()) {
+    throw nb::python_error();
+  }
+  for (Py_ssize_t i = 0; i < std::ssize(dims); ++i) {
+    PyTuple_SET_ITEM(tuple.ptr(), i, nb::int_(dims[i]).release().ptr());
+  }
+  return tuple;
+}
+
+nb::object to_python(const Shape& shape) { return to_python(shape.dims()); }
+
+nb::object to_python(Size size) { return nb::int_(static_cast<std::int64_t>(size)); }
+
+nb::object to_python(Device /*device*/) { return nb::str("cpu"); }
+
+bool load(nb::handle source, Tensor& tensor) {
+  const Tensor* held = tensor_in(source);
+  tensor = held != nullptr ? *held : from_host(source);
+  return tensor.defined();
+}
+
+bool load_operand(nb::handle source, Tensor& tensor) {
+  if (tensor_in(source) == nullptr) {
+    tensor = weak_scalar_from(source);
+    if (tensor.defined()) {
+      return true;
+    }
+  }
+  return load(source, tensor);
+}
+
+bool load(nb::handle source, DType& dtype) {
+  if (PyUnicode_Check(source.ptr())) {
+    dtype = parse_dtype(text_of(source));
+  } else if (source.is(nb::handle(&PyBool_Type))) {
+    dtype = DType::boolean;
+  } else if (source.is(nb::handle(&PyLong_Type))) {
+    dtype = DType::int64;
+  } else if (source.is(nb::handle(&PyFloat_Type))) {
+    dtype = DType::float32;
+  } else if (is_numpy(source, "dtype") || (source.is_type() && nb::hasattr(source, "dtype"))) {
+    const nb::object name = nb::module_::import_("numpy").attr("dtype")(source).attr("name");
+    dtype = parse_dtype(text_of(name));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool load(nb::handle source, std::optional<DType>& dtype) {
+  return source.is_none() || load(source, dtype.emplace());
+}
+
+bool load(nb::handle source, Size& size) {
+  if (PyIndex_Check(source.ptr()) == 0) {
+    return false;
+  }
+  int overflow = 0;
+  size = PyLong_AsLongLongAndOverflow(source.ptr(), &overflow);
+  if (overflow != 0) {
+    fail("a size or a position must fit in int64, which {} does not", nb::repr(source).c_str());
+  }
+  if (size == -1 && PyErr_Occurred() != nullptr) {
+    throw nb::python_error();
+  }
+  return true;
+}
+
+bool load(nb::handle source, Dims& dims) {
+  // An array has `__index__` whatever its rank, and is a list unless that is 0.
+  const bool listed = PyTuple_Check(source.ptr()) || PyList_Check(source.ptr()) ||
+                      (!PyLong_Check(source.ptr()) && PySequence_Check(source.ptr()) != 0 &&
+                       !nb::getattr(source, "ndim", nb::none()).equal(nb::int_(0)));
+  const auto append = [&](nb::handle item) {
+    Size size;
+    const bool loaded = load(item, size);
+    dims.push_back(size);
+    return loaded;
+  };
+  if (!listed) {
+    return append(source);
+  }
+  for (const nb::handle item : source) {
+    if (!append(item)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool load(nb::handle source, Shape& shape) {
+  Dims dims;
+  const bool loaded = load(source, dims);
+  shape = dims;
+  return loaded;
+}
+
+bool load(nb::handle source, Device& /*device*/) {
+  if (!source.is_none() && !source.equal(nb::str("cpu"))) {
+    fail("device: the only device is \"cpu\", not {}", nb::repr(source).c_str());
+  }
+  return true;
+}
+
+Tensor to_tensor(std::string_view who, nb::handle source) {
+  Tensor tensor;
+  if (!load(source, tensor)) {
+    fail<TypeError>("{}: expected a tensor, an array, a number or a list, not {}", who,
+                    class_name(source));
+  }
+  return tensor;
+}
+
+}  // namespace glueball::python

@@ -1,0 +1,87 @@
+#include "bindings/gil.h"
+
+#include <unistd.h>
+
+#include "glueball/engine/thread_state.h"
+#include "glueball/engine/value.h"
+
+namespace glueball::python {
+namespace {
+
+// The cheapest operator takes a microsecond or two on this many elements.
+constexpr double large_work = 8192;
+
+bool is_pending(const Tensor& tensor) { return tensor.value()->storage->pending != nullptr; }
+
+}  // namespace
+
+void ReleaseGil::acquire() noexcept {
+  // When the interpreter exits, it ends a daemon thread here by unwinding its stack, through frames
+  // that would then drop Python objects without the GIL. Parking the thread is what Python 3.14
+  // does.
+  try {
+    PyEval_RestoreThread(state_);
+  } catch (...) {
+    for (;;) {
+      pause();
+    }
+  }
+}
+
+void Work::add(const Tensor& tensor) {
+  if (tensor.defined()) {
+    const engine::Layout& layout = tensor.value()->layout;
+    cover(layout.dims);
+    // Indices and masks are read at the call.
+    may_run_graph_ = may_run_graph_ || (!is_floating(layout.dtype) && is_pending(tensor));
+  }
+}
+
+void Work::add(const Tensors& tensors) {
+  for (const Tensor& tensor : tensors) {
+    add(tensor);
+  }
+}
+
+void Work::cover(const Dims& dims) {
+  for (std::size_t i = 0; i < dims.size(); ++i) {
+    if (i == extents_from_last_.size()) {
+      extents_from_last_.push_back(1);
+    }
+    extents_from_last_[i] = std::max(extents_from_last_[i], dims[dims.size() - 1 - i]);
+  }
+}
+
+double Work::elements() const {
+  double count = 1;
+  for (const std::int64_t extent : extents_from_last_) {
+    count *= static_cast<double>(extent);
+  }
+  return count;
+}
+
+bool Work::is_large() const { return may_run_graph_ || elements() >= large_work; }
+
+const std::byte* read(const Tensor& tensor) {
+  const ReleaseGil released(tensor.defined() && is_pending(tensor));
+  return engine::read(tensor);
+}
+
+RegionUnderGil::RegionUnderGil(bool enabled)
+    : outermost_(enabled && engine::thread_state.recorder == nullptr),
+      region_(std::in_place, enabled) {}
+
+RegionUnderGil::~RegionUnderGil() {
+  const ReleaseGil released(outermost_);
+  region_.reset();
+}
+
+SharedObject share(nb::handle object) {
+  return {object.inc_ref().ptr(), [](PyObject* pointer) {
+            if (const nb::gil_scoped_acquire gil; gil.is_valid()) {
+              Py_DECREF(pointer);
+            }
+          }};
+}
+
+}  // namespace glueball::python

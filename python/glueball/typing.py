@@ -1,0 +1,26 @@
+"""Names for what the functions accept, for use in annotations."""
+
+from collections.abc import Sequence
+from types import EllipsisType
+from typing import Any, Literal, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glueball._core import Tensor
+
+TensorLike: TypeAlias = Tensor | NDArray[Any] | np.generic | float | Sequence["TensorLike"]
+"""A tensor, or what `asarray` makes one from."""
+
+DTypeLike: TypeAlias = str | np.dtype[Any] | type[np.generic] | type[int] | type[float]
+"""A dtype, its name, NumPy's dtype, or one of `bool`, `int` and `float`."""
+
+Ints: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+"""A shape or a list of axes. One integer stands for a list of one."""
+
+Device: TypeAlias = Literal["cpu"]
+"""Where a tensor lives."""
+
+_IndexEntry: TypeAlias = SupportsIndex | slice | EllipsisType | TensorLike | None
+Index: TypeAlias = _IndexEntry | tuple[_IndexEntry, ...]
+"""What can stand between the brackets of a tensor."""
