@@ -11,6 +11,7 @@ constexpr std::array families = {
     arithmetic_ops,
     convolution_ops,
     creation_ops,
+    cumulative_ops,
     gather_ops,
     indexing_ops,
     joining_ops,
