@@ -3,7 +3,9 @@
 #include <cstring>
 
 #include "glueball/base/float_environment.h"
+#include "glueball/engine/block_path.h"
 #include "glueball/engine/op.h"
+#include "glueball/engine/timer.h"
 
 namespace glueball::engine {
 namespace {
@@ -37,6 +39,17 @@ void execute_kernel(const Task& task) {
   run_kernel(task.op, task.attributes, {inputs, outputs});
 }
 
+ProfileEvent describe(const Task& task) {
+  ProfileEvent event = {.name = std::string(task.op.name), .block = block_path()};
+  for (const Value* input : task.inputs) {
+    event.inputs.push_back(to_string(input->layout));
+  }
+  for (const Ref<Value>& output : task.outputs) {
+    event.outputs.push_back(to_string(output->layout));
+  }
+  return event;
+}
+
 }  // namespace
 
 Term lower(const Op& op, Words attributes, kernels::Program& program, std::span<const Term> terms,
@@ -58,7 +71,8 @@ void execute(const Task& task) {
     input->storage->await({.reason = "an eager operator used a value", .op = task.op.name});
   }
   const StandardFloatEnvironment environment;
-  task.op.kind == OpKind::elementwise ? execute_elementwise(task) : execute_kernel(task);
+  const auto run = task.op.kind == OpKind::elementwise ? execute_elementwise : execute_kernel;
+  timed([&] { run(task); }, [&] { return describe(task); });
 }
 
 }  // namespace glueball::engine

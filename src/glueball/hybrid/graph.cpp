@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "glueball/engine/block_path.h"
+#include "glueball/engine/timer.h"
 #include "glueball/hybrid/report.h"
 #include "glueball/kernels/target.h"
 
@@ -141,6 +143,10 @@ void Graph::defer(const engine::Task& task) {
   }
   std::unique_lock lock(mutex_);
   append(task);
+  if (engine::profiling.load(std::memory_order_relaxed)) [[unlikely]] {
+    blocks_.resize(bindings_.size());
+    blocks_[task.outputs[0]->storage->slot] = engine::block_path();
+  }
   if (nodes_ >= max_nodes) {
     lock.unlock();
     run({.reason = "the graph reached its greatest size"});
@@ -174,13 +180,14 @@ void Graph::run(const engine::Cut& cut, const engine::Storage* only_if_pending) 
   if (report != nullptr) {
     report->add(plan, cause);
   }
-  plan.run(bindings_);
+  plan.run(bindings_, blocks_);
   for (const Binding& binding : bindings_) {
     if (binding.storage->pending.load(std::memory_order_relaxed) == this) {
       binding.storage->pending.store(nullptr, std::memory_order_release);
     }
   }
   bindings_.clear();
+  blocks_.clear();
   inputs_.clear();
   used_words_ = 0;
   nodes_ = 0;

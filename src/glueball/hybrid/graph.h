@@ -58,6 +58,7 @@ class Graph final : public engine::Recorder {
   std::size_t used_words_ = 0;
   int nodes_ = 0;
   std::vector<Binding> bindings_;
+  std::vector<std::string> blocks_;  // By buffer, and only while a profiler is active.
   InputTable inputs_;
   PlanCache plans_;
   std::int64_t runs_ = 0;

@@ -2,8 +2,41 @@
 
 #include "glueball/base/float_environment.h"
 #include "glueball/engine/execute.h"
+#include "glueball/engine/timer.h"
 
 namespace glueball::hybrid {
+namespace {
+
+ProfileEvent event_of(const Step& step, std::span<const std::string> blocks) {
+  const Node& first = step.kernel != nullptr ? *step.kernel : *step.fused.front();
+  const int buffer = first.outputs[0].buffer;
+  ProfileEvent event = {.kind = ProfileEvent::Kind::step,
+                        .block = buffer < std::ssize(blocks) ? blocks[buffer] : ""};
+  if (step.kernel != nullptr) {
+    event.name = first.op->name;
+    for (const Use& use : first.inputs) {
+      event.inputs.push_back(to_string(use.layout));
+    }
+    // An epilogue works on output 0, and its writes are what the step leaves.
+    for (std::size_t i = step.program ? 1 : 0; i < first.outputs.size(); ++i) {
+      event.outputs.push_back(to_string(first.outputs[i].layout));
+    }
+  }
+  for (const Node* node : step.fused) {
+    event.name.append(event.name.empty() ? "" : "+").append(node->op->name);
+  }
+  for (const Use* use : step.reads) {
+    if (use->buffer != buffer) {
+      event.inputs.push_back(to_string(use->layout));
+    }
+  }
+  for (const Use* use : step.writes) {
+    event.outputs.push_back(to_string(use->layout));
+  }
+  return event;
+}
+
+}  // namespace
 
 /// One run of a plan. It has all of its memory before the first step.
 class Execution {
@@ -27,10 +60,10 @@ class Execution {
     }
   }
 
-  void run() {
+  void run(std::span<const std::string> blocks) {
     const StandardFloatEnvironment environment;
     for (const Step& step : plan_.steps_) {
-      run(step);
+      engine::timed([&] { run(step); }, [&] { return event_of(step, blocks); });
     }
     for (Result& result : results_) {
       result.storage->memory = std::move(result.donor != nullptr ? *result.donor : result.fresh);
@@ -109,6 +142,8 @@ Plan::Plan(engine::Words key)
       steps_(compile(graph_, fuse(graph_))),
       placement_(place(graph_, steps_)) {}
 
-void Plan::run(std::span<const Binding> bindings) const { Execution(*this, bindings).run(); }
+void Plan::run(std::span<const Binding> bindings, std::span<const std::string> blocks) const {
+  Execution(*this, bindings).run(blocks);
+}
 
 }  // namespace glueball::hybrid

@@ -25,8 +25,8 @@ class Plan {
   engine::Words key() const { return key_; }
 
   /// Computes the held results, and gives their storages memory. If it throws `std::bad_alloc`,
-  /// every input is intact.
-  void run(std::span<const Binding> bindings) const;
+  /// every input is intact. `blocks` tells profilers which block made each of the first buffers.
+  void run(std::span<const Binding> bindings, std::span<const std::string> blocks) const;
 
   /// The steps and the memory, for people.
   std::string describe() const;

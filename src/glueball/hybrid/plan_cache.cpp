@@ -1,5 +1,7 @@
 #include "glueball/hybrid/plan_cache.h"
 
+#include "glueball/engine/timer.h"
+
 namespace glueball::hybrid {
 namespace {
 
@@ -29,7 +31,9 @@ const Plan& PlanCache::get(engine::Words key) {
     plans_.pop_back();
   }
   std::list<Plan> fresh;
-  fresh.emplace_back(key);
+  engine::timed(
+      [&] { fresh.emplace_back(key); },
+      [] { return ProfileEvent{.kind = ProfileEvent::Kind::planning, .name = "planning"}; });
   by_key_.emplace(fresh.front().key(), fresh.begin());
   plans_.splice(plans_.begin(), fresh);
   words_ += key.size();

@@ -1,6 +1,7 @@
 #include "glueball/hybrid/report.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/engine/block_path.h"
 #include "glueball/hybrid/graph.h"
 
 namespace glueball {
@@ -32,16 +33,6 @@ std::string step_text(const Step& step) {
   }
   return std::string(step.kernel->op->name) +
          (fused.empty() ? "" : fmt::format(" with epilogue [{}]", fused));
-}
-
-std::string block_path(const engine::Scope* scope) {
-  std::string path;
-  for (; scope != nullptr; scope = scope->outer) {
-    if (!scope->name.empty()) {
-      path = fmt::format("{}{}{}", scope->name, path.empty() ? "" : ".", path);
-    }
-  }
-  return path;
 }
 
 }  // namespace
@@ -79,7 +70,7 @@ std::string Report::describe(const engine::Cut& cut) const {
   if (!cut.op.empty()) {
     text += fmt::format(" ({})", cut.op);
   }
-  if (const std::string path = block_path(engine::thread_state.scope); !path.empty()) {
+  if (const std::string path = engine::block_path(); !path.empty()) {
     text += " in " + path;
   }
   if (const std::string place = locate_ ? locate_() : std::string(); !place.empty()) {
