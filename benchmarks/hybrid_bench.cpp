@@ -60,17 +60,20 @@ constexpr int chain_length = 200;
 void overhead(std::string_view name, const Tensor& x, FunctionRef<Tensor(const Tensor&)> link) {
   Tensor result;
   const auto chain = [&] {
-    result = x;
     for (int i = 0; i < chain_length; ++i) {
       result = link(result);
     }
   };
+  const auto timed = [&](FunctionRef<void()> work) {
+    result = x;  // Frees the last round's tape, which is the work of `backward`.
+    return seconds_for(work);
+  };
   const auto recording = [&] {
     const hybrid::Region region;
-    return seconds_for(chain);
+    return timed(chain);
   };
-  const std::vector<double> times = medians(1001, {[&] { return seconds_for(chain); }, recording,
-                                                   [&] { return seconds_for(hybridize(chain)); }});
+  const std::vector<double> times = medians(
+      1001, {[&] { return timed(chain); }, recording, [&] { return timed(hybridize(chain)); }});
   constexpr double scale = 1e9 / chain_length;
   fmt::print("  {:<34}{:>8.0f}{:>11.0f}{:>19.0f}\n", name, times[0] * scale, times[1] * scale,
              times[2] * scale);
