@@ -1,8 +1,8 @@
 #pragma once
 
-#include <compare>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "glueball/nn/tree.h"
@@ -23,7 +23,10 @@ struct Source {
   /// Which of a node's outputs.
   int output = 0;
 
-  auto operator<=>(const Source&) const = default;
+  bool operator==(const Source&) const = default;
+  bool operator<(const Source& other) const {
+    return std::tie(kind, index, output) < std::tie(other.kind, other.index, other.output);
+  }
 };
 
 /// One step of a graph.
