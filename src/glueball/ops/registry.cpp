@@ -24,6 +24,8 @@ constexpr std::array families = {
     random_ops,
     rearranging_ops,
     reduction_ops,
+    sample_norms_ops,
+    sequence_ops,
     shape_ops,
     softmax_ops,
     sorting_ops,

@@ -31,6 +31,8 @@ engine::OpList pooling_ops();
 engine::OpList random_ops();
 engine::OpList rearranging_ops();
 engine::OpList reduction_ops();
+engine::OpList sample_norms_ops();
+engine::OpList sequence_ops();
 engine::OpList shape_ops();
 engine::OpList softmax_ops();
 engine::OpList sorting_ops();
