@@ -18,6 +18,18 @@ glueball_require(fmt libfmt-dev)
 glueball_require(nlohmann_json nlohmann-json3-dev)
 glueball_require(ZLIB zlib1g-dev)
 
+# Debian's CMake package of libzip fails unless three command-line tools are installed as well.
+if(NOT TARGET libzip::zip)
+  find_path(LIBZIP_INCLUDE_DIR zip.h)
+  find_library(LIBZIP_LIBRARY zip)
+  if(NOT LIBZIP_INCLUDE_DIR OR NOT LIBZIP_LIBRARY)
+    glueball_missing(libzip libzip-dev)
+  endif()
+  add_library(libzip::zip UNKNOWN IMPORTED)
+  set_target_properties(libzip::zip PROPERTIES
+    IMPORTED_LOCATION ${LIBZIP_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${LIBZIP_INCLUDE_DIR})
+endif()
+
 if(GLUEBALL_BUILD_TESTS)
   glueball_require(GTest "libgtest-dev libgmock-dev" CONFIG)
   find_path(RANDOM123_INCLUDE_DIR Random123/philox.h)
