@@ -1,5 +1,7 @@
 #include "glueball/params/archive.h"
 
+#include <sstream>
+
 #include "glueball/ops/creation.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -114,6 +116,52 @@ TEST_F(Archive, MatchingNothingIsAnErrorThatSuggestsThePrefix) {
       },
       {"no name matches", "'model.'"}));
   EXPECT_TRUE(raises<KeyError>([&] { ParameterStore().load(file, lenient); }, {"no name matches"}));
+}
+
+TEST_F(Archive, TheSuggestedRenamingIsTheOneThatMostNamesAgreeOn) {
+  store_of({{"base.1.w", one}, {"base.0.w", zero}, {"base.0.b", one}}).save(file);
+  const ParameterStore store = store_of({{"net.0.w", one}, {"net.0.b", zero}, {"net.1.w", zero}});
+  EXPECT_TRUE(raises<KeyError>([&] { store.load(file); }, {R"(replace_prefix("base", "net"))"}));
+  store.load(file, {.rename = replace_prefix("base", "net")});
+  EXPECT_TRUE(same_bits({store["net.0.w"].data(), store["net.1.w"].data()}, {zero, one}));
+}
+
+TEST_F(Archive, TwoTensorsCannotBeRenamedToOneName) {
+  store_of({{"a", one}, {"b", zero}}).save(file);
+  const ParameterStore store = store_of({{"b", zero}});
+  EXPECT_TRUE(raises<KeyError>([&] { store.load(file, {.rename = replace_prefix("a", "b")}); },
+                               {"both a and b"}));
+}
+
+TEST_F(Archive, EitherSidesFloatMayWin) {
+  const Tensor half = asarray({0.5f});
+  store_of({{"w", astype(half, DType::float16)}, {"mean", astype(half, DType::float16)}})
+      .save(file);
+  const ParameterStore store = store_of({{"w", zero}});
+  store.root().create("mean", {1}, {.full_precision = true});
+  store.load(file, {.dtype_from = DTypeFrom::model});
+  EXPECT_TRUE(same_bits(store["w"].data(), half));
+  store.load(file, {.dtype_from = DTypeFrom::file});
+  EXPECT_TRUE(
+      same_bits({store["w"].data(), store["mean"].data()}, {astype(half, DType::float16), half}));
+}
+
+TEST_F(Archive, AnIntegerIsNeverConvertedAndThenNothingIsCast) {
+  store_of({{"a", asarray({1.0})}, {"b", asarray({1})}}).save(file);
+  const ParameterStore store = store_of({{"a", zero}, {"b", zero}});
+  EXPECT_TRUE(raises<TypeError>([&] { store.load(file, {.dtype_from = DTypeFrom::file}); },
+                                {"b: ", "int32", "Only floats"}));
+  EXPECT_TRUE(same_bits(store["a"].data(), zero));
+}
+
+TEST_F(Archive, AStreamHasTheBytesOfAFile) {
+  std::stringstream stream;
+  tied(one).save(stream);
+  tied(one).save(file);
+  EXPECT_EQ(stream.str(), read_bytes(file));
+  const ParameterStore store = tied(zero);
+  store.load(stream);
+  EXPECT_TRUE(same_bits(store["head.w"].data(), one));
 }
 
 TEST_F(Archive, AParameterWithoutAValueIsNotSaved) {

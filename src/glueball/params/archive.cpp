@@ -5,6 +5,9 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/io/json.h"
+#include "glueball/io/npy.h"
+#include "glueball/ops/creation.h"
+#include "glueball/params/renaming.h"
 
 namespace glueball {
 namespace {
@@ -42,26 +45,19 @@ void add_aliases(std::vector<SavedSlot>& slots, std::string_view text) {
   }
 }
 
-/// The components that `whole` has before `tail`, or nothing if it does not end with those.
-std::string_view prefix_before(std::string_view whole, const std::string& tail) {
-  return whole.ends_with(fmt::format(".{}", tail)) ? whole.substr(0, whole.size() - tail.size() - 1)
-                                                   : "";
-}
-
 /// The likely reason that no name matched.
 std::string prefix_hint(const LoadReport& report) {
-  for (const std::string& wanted : report.missing) {
-    for (const std::string& given : report.extra) {
-      if (const std::string_view prefix = prefix_before(given, wanted); !prefix.empty()) {
-        return fmt::format("the file's names have the further prefix '{}.'", prefix);
-      }
-      if (const std::string_view prefix = prefix_before(wanted, given); !prefix.empty()) {
-        return fmt::format("the model's names have the further prefix '{}.'", prefix);
-      }
-    }
+  const std::optional<PrefixChange> change = likely_prefix_change(report.extra, report.missing);
+  if (!change) {
+    return fmt::format("the file has [{}] and the model [{}]", excerpt(report.extra),
+                       excerpt(report.missing));
   }
-  return fmt::format("the file has [{}] and the model [{}]", excerpt(report.extra),
-                     excerpt(report.missing));
+  const auto& [from, to] = *change;
+  const std::string cause =
+      to.empty()     ? fmt::format("the file's names have the further prefix '{}.'", from)
+      : from.empty() ? fmt::format("the model's names have the further prefix '{}.'", to)
+                     : fmt::format("the file has the prefix '{}.' and the model '{}.'", from, to);
+  return fmt::format(R"({}, so pass replace_prefix("{}", "{}") as rename)", cause, from, to);
 }
 
 void check_names(const LoadReport& report, std::string_view source, const LoadOptions& options) {
@@ -86,7 +82,8 @@ std::vector<std::byte> bytes_of(const Tensor& tensor) {
 }
 
 bool identical(const Tensor& a, const Tensor& b) {
-  return a.value() == b.value() || (a.shape() == b.shape() && bytes_of(a) == bytes_of(b));
+  return a.value() == b.value() ||
+         (a.dtype() == b.dtype() && a.shape() == b.shape() && bytes_of(a) == bytes_of(b));
 }
 
 /// A value for one name of the model.
@@ -94,6 +91,23 @@ struct Assignment {
   const NamedParameter* target;
   Tensor value;
 };
+
+/// The dtype that `target` has once it is loaded from a tensor of the dtype `given`.
+DType loaded_dtype(const NamedParameter& target, DType given, std::string_view source,
+                   DTypeFrom winner) {
+  const DType own = target.parameter.dtype();
+  const bool convertible = is_floating(given) && is_floating(own);
+  if (given != own && (!convertible || winner == DTypeFrom::both)) {
+    fail<TypeError>("{}: {} has {} but the model has {}; nothing was loaded. {}", target.name,
+                    source, given, own,
+                    convertible ? "Pass dtype_from to keep that of the model or of the file"
+                                : "Only floats are converted");
+  }
+  if (winner != DTypeFrom::file) {
+    return own;
+  }
+  return target.parameter.full_precision() ? compute_dtype(given) : given;
+}
 
 void check_values(const std::vector<Assignment>& assignments, std::string_view source) {
   std::unordered_map<const void*, const Assignment*> first_of_slot;
@@ -104,11 +118,6 @@ void check_values(const std::vector<Assignment>& assignments, std::string_view s
       fail("{}: {} has shape {} but the model has {}; nothing was loaded", name, source,
            value.shape(), to_string(parameter));
     }
-    if (value.dtype() != parameter.dtype()) {
-      fail<TypeError>(
-          "{}: {} has {} but the model has {}; nothing was loaded. Cast the model first", name,
-          source, value.dtype(), parameter.dtype());
-    }
     const Assignment& first = *first_of_slot.emplace(parameter.id(), &assignment).first->second;
     if (!identical(first.value, value)) {
       fail("{} and {} are one parameter, but {} has two different values; nothing was loaded",
@@ -116,6 +125,48 @@ void check_values(const std::vector<Assignment>& assignments, std::string_view s
     }
   }
 }
+
+void assign(std::vector<Assignment> assignments, std::string_view source, DTypeFrom winner) {
+  for (auto& [target, value] : assignments) {
+    value = astype(value, loaded_dtype(*target, value.dtype(), source, winner));
+  }
+  for (const auto& [target, value] : assignments) {
+    if (target->parameter.dtype() != value.dtype()) {
+      target->parameter.cast(value.dtype());
+    }
+    target->parameter.set_data(value);
+  }
+}
+
+/// `slots` under the names that `rename` gives.
+std::vector<SavedSlot> renamed(std::vector<SavedSlot> slots, const Renaming& rename,
+                               std::string_view source) {
+  if (!rename) {
+    return slots;
+  }
+  std::unordered_map<std::string, std::pair<const SavedSlot*, std::string>> origins;
+  for (SavedSlot& slot : slots) {
+    for (std::string& name : slot.names) {
+      const std::string original = std::exchange(name, rename(name));
+      const auto& [owner, first] = origins.try_emplace(name, &slot, original).first->second;
+      if (owner != &slot) {
+        fail<KeyError>("{}: both {} and {} are renamed to '{}'; nothing was loaded", source, first,
+                       original, name);
+      }
+    }
+  }
+  return slots;
+}
+
+Tensor value_to_save(const NamedParameter& item) {
+  if (!item.parameter.initialized()) {
+    fail<Error>("{}: the parameter, {}, has no value to save or copy; call the model once first",
+                item.name, to_string(item.parameter));
+  }
+  return item.parameter.stored();
+}
+
+bool is_npz(std::string_view path) { return path.ends_with(".npz"); }
 
 }  // namespace
 
@@ -125,13 +176,10 @@ io::Safetensors to_safetensors(const ParameterStore& store) {
   std::unordered_map<const void*, std::string> stored_names;
   for (const auto& [name, parameter] : store.items()) {
     const auto [stored, is_first] = stored_names.emplace(parameter.id(), name);
-    if (!is_first) {
-      aliases.push_back({name, stored->second});
-    } else if (parameter.initialized()) {
-      contents.tensors.push_back({name, parameter.stored()});
+    if (is_first) {
+      contents.tensors.push_back({name, value_to_save({name, parameter})});
     } else {
-      fail<Error>("{}: the parameter, {}, has no value to save; call the model once first", name,
-                  to_string(parameter));
+      aliases.push_back({name, stored->second});
     }
   }
   contents.metadata.emplace(version_key, format_version);
@@ -166,8 +214,9 @@ std::vector<SavedSlot> saved_slots(const io::Safetensors& contents, std::string_
 // A slot counts as matched, in the model and in the file, when any one of its names is.
 LoadReport load_slots(const ParameterStore& store, const std::vector<SavedSlot>& saved,
                       std::string_view source, const LoadOptions& options) {
+  const std::vector<SavedSlot> offered = renamed(saved, options.rename, source);
   std::unordered_map<std::string_view, const SavedSlot*> by_name;
-  for (const SavedSlot& slot : saved) {
+  for (const SavedSlot& slot : offered) {
     for (const std::string& name : slot.names) {
       by_name.emplace(name, &slot);
     }
@@ -186,25 +235,49 @@ LoadReport load_slots(const ParameterStore& store, const std::vector<SavedSlot>&
   for (const auto& [name, parameter] : items) {
     (matched.contains(parameter.id()) ? report.loaded : report.missing).push_back(name);
   }
-  for (const SavedSlot& slot : saved) {
+  for (const SavedSlot& slot : offered) {
     if (!matched.contains(&slot)) {
       report.extra.insert(report.extra.end(), slot.names.begin(), slot.names.end());
     }
   }
   check_names(report, source, options);
   check_values(assignments, source);
-  for (const Assignment& assignment : assignments) {
-    assignment.target->parameter.set_data(assignment.value);
-  }
+  assign(std::move(assignments), source, options.dtype_from);
   return report;
 }
 
 void ParameterStore::save(const std::string& path) const {
-  io::save_safetensors(path, to_safetensors(*this));
+  if (!is_npz(path)) {
+    io::save_safetensors(path, to_safetensors(*this));
+    return;
+  }
+  std::vector<io::NamedTensor> arrays;
+  for (const NamedParameter& item : items()) {
+    arrays.push_back({item.name, value_to_save(item)});
+  }
+  io::save_npz(path, arrays);
+}
+
+void ParameterStore::save(std::ostream& stream) const {
+  io::save_safetensors(stream, to_safetensors(*this));
 }
 
 LoadReport ParameterStore::load(const std::string& path, const LoadOptions& options) const {
-  return load_slots(*this, saved_slots(io::load_safetensors(path), path), path, options);
+  const io::Safetensors contents =
+      is_npz(path) ? io::Safetensors{.tensors = io::load_npz(path)} : io::load_safetensors(path);
+  return load_slots(*this, saved_slots(contents, path), path, options);
+}
+
+LoadReport ParameterStore::load(std::istream& stream, const LoadOptions& options) const {
+  const std::string source = "the stream";
+  return load_slots(*this, saved_slots(io::load_safetensors(stream, source), source), source,
+                    options);
+}
+
+LoadReport ParameterStore::copy_from(const ParameterStore& other,
+                                     const LoadOptions& options) const {
+  constexpr std::string_view source = "the other store";
+  return load_slots(*this, saved_slots(to_safetensors(other), source), source, options);
 }
 
 }  // namespace glueball

@@ -85,5 +85,23 @@ class Kaiming {
   KaimingOptions options_;
 };
 
+/// A random weight of (out, ...) whose rows, or columns if those are fewer, are orthogonal and have
+/// the length `gain`, after Saxe and others (2014). The axes after the first count as one.
+class Orthogonal {
+ public:
+  explicit Orthogonal(double gain = 1);
+  Tensor operator()(const Shape& shape, DType dtype) const;
+
+ private:
+  double gain_;
+};
+
+/// A transposed convolution's weight of (in, out / groups, taps...) that upsamples each channel by
+/// linear interpolation. For a stride `s`, use `2 * s - s % 2` taps.
+class Bilinear {
+ public:
+  Tensor operator()(const Shape& shape, DType dtype) const;
+};
+
 }  // namespace init
 }  // namespace glueball

@@ -1,5 +1,6 @@
 #include "glueball/params/parameter.h"
 
+#include <cmath>
 #include <mutex>
 
 #include "glueball/autograd/leaf.h"
@@ -45,6 +46,13 @@ Tensor settled(const Tensor& value) {
   return result;
 }
 
+void check_multiplier(std::string_view name, std::string_view of, double multiplier) {
+  if (!std::isfinite(multiplier) || multiplier < 0) {
+    fail("{}: the multiplier of the {} must be finite and not negative, but is {}", name, of,
+         multiplier);
+  }
+}
+
 }  // namespace
 
 struct Parameter::Slot {
@@ -77,6 +85,8 @@ struct Parameter::Slot {
   std::shared_ptr<Slot> successor;
   /// Held while the initialiser runs, so that it runs once and readers need not wait for it.
   std::mutex initializing;
+  std::atomic<double> learning_rate_multiplier = 1;
+  std::atomic<double> weight_decay_multiplier = 1;
   /// Guards all that follows.
   std::mutex mutex;
   DType dtype;
@@ -107,6 +117,22 @@ Parameter Parameter::unshaped(ParameterOptions options) {
   Parameter parameter;
   parameter.slot_ = std::make_shared<Slot>(std::move(options));
   return parameter;
+}
+
+Parameter Parameter::clone() const {
+  Slot& own = slot();
+  Parameter copy = unshaped(own.options);
+  copy.set_learning_rate_multiplier(own.learning_rate_multiplier);
+  copy.set_weight_decay_multiplier(own.weight_decay_multiplier);
+  Slot& fresh = copy.slot();
+  const std::lock_guard lock(own.mutex);
+  fresh.dtype = own.dtype;
+  fresh.request = own.request;
+  fresh.frozen = own.frozen;
+  fresh.shape = own.shape;
+  fresh.value = own.value;
+  fresh.renew_leaf();
+  return copy;
 }
 
 Parameter::Slot& Parameter::slot() const {
@@ -295,6 +321,20 @@ void Parameter::set_frozen(bool frozen) const {
   if (std::exchange(own.frozen, frozen) != frozen) {
     own.renew_leaf();
   }
+}
+
+double Parameter::learning_rate_multiplier() const { return slot().learning_rate_multiplier; }
+
+void Parameter::set_learning_rate_multiplier(double multiplier) const {
+  check_multiplier(name(), "learning rate", multiplier);
+  slot().learning_rate_multiplier = multiplier;
+}
+
+double Parameter::weight_decay_multiplier() const { return slot().weight_decay_multiplier; }
+
+void Parameter::set_weight_decay_multiplier(double multiplier) const {
+  check_multiplier(name(), "weight decay", multiplier);
+  slot().weight_decay_multiplier = multiplier;
 }
 
 void Parameter::check_can_tie(const Parameter& other) const {

@@ -47,6 +47,9 @@ class Parameter {
   /// A new slot of which not even the rank is known.
   static Parameter unshaped(ParameterOptions options = {});
 
+  /// A new slot with this one's value and settings, and no gradient.
+  Parameter clone() const;
+
   /// Whether this handle has a slot.
   bool defined() const { return slot_ != nullptr; }
   /// The same for all the handles on one slot, and for no others.
@@ -93,6 +96,12 @@ class Parameter {
   bool frozen() const;
   /// Freezes or unfreezes it.
   void set_frozen(bool frozen) const;
+  /// What a `Trainer` multiplies the learning rate by for this parameter. It starts as 1.
+  double learning_rate_multiplier() const;
+  void set_learning_rate_multiplier(double multiplier) const;
+  /// What a `Trainer` multiplies the weight decay by for this parameter. It starts as 1.
+  double weight_decay_multiplier() const;
+  void set_weight_decay_multiplier(double multiplier) const;
 
   /// Raises unless `other` could stand for this parameter: same kind and dtype, and shapes that
   /// fit.

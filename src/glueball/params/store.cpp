@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "glueball/base/fail.h"
+#include "glueball/params/pattern.h"
 
 namespace glueball {
 namespace {
@@ -52,6 +53,14 @@ Parameter reused(const Parameter& existing, const Shape& shape, ParameterOptions
   options.init = nullptr;
   Parameter(shape, std::move(options)).tie_to(existing);
   return existing;
+}
+
+/// The end of an error that says what was not found in `store`.
+std::string among_the_names(const ParameterStore& store) {
+  const std::vector<std::string> all = store.names();
+  return all.empty()
+             ? "; the store is empty"
+             : fmt::format(" among the {} from {} to {}", all.size(), all.front(), all.back());
 }
 
 [[noreturn]] void fail_taken(std::string_view name) {
@@ -121,11 +130,7 @@ Parameter ParameterStore::operator[](std::string_view name) const {
   if (const std::optional<Parameter> found = get(name)) {
     return *found;
   }
-  const std::vector<std::string> all = names();
-  fail<KeyError>("{}: there is no such parameter{}", name,
-                 all.empty() ? "; the store is empty"
-                             : fmt::format(" among the {} from {} to {}", all.size(), all.front(),
-                                           all.back()));
+  fail<KeyError>("{}: there is no such parameter{}", name, among_the_names(*this));
 }
 
 std::optional<Parameter> ParameterStore::get(std::string_view name) const {
@@ -161,6 +166,48 @@ std::vector<NamedParameter> ParameterStore::slots() const {
     }
   }
   return result;
+}
+
+ParameterStore ParameterStore::select(std::string_view pattern) const {
+  const ParameterStore selection;
+  for (const auto& [name, parameter] : items()) {
+    if (selects(pattern, name)) {
+      selection.insert(name, parameter);
+    }
+  }
+  if (selection.items().empty()) {
+    fail<KeyError>("select: '{}' matches no parameter{}", pattern, among_the_names(*this));
+  }
+  return selection;
+}
+
+ParameterStore ParameterStore::clone() const {
+  const ParameterStore result;
+  std::unordered_map<const void*, Parameter> copies;
+  for (const auto& [name, parameter] : items()) {
+    result.insert(name, copies.try_emplace(parameter.id(), parameter.clone()).first->second);
+  }
+  return result;
+}
+
+void ParameterStore::merge(const ParameterStore& other) const {
+  const std::vector<NamedParameter> additions = other.items();
+  const std::lock_guard lock(structure);
+  for (const auto& [name, parameter] : additions) {
+    const auto node = Node::descend(node_, name, Node::IfAbsent::give_null);
+    if (node && node->parameter.defined() && node->parameter != parameter) {
+      fail<KeyError>(
+          "{}: each store has its own parameter of that name; nothing was merged. Mount one store "
+          "under a name, or tie them first",
+          name);
+    }
+  }
+  for (const auto& [name, parameter] : additions) {
+    if (Parameter& place = Node::descend(node_, name, Node::IfAbsent::create)->parameter;
+        !place.defined()) {
+      place = parameter;
+    }
+  }
 }
 
 void ParameterStore::mount(std::string_view name, const ParameterStore& other) const {
@@ -218,6 +265,24 @@ void ParameterStore::freeze(const FreezeOptions& options) const {
 
 void ParameterStore::unfreeze(const FreezeOptions& options) const {
   set_frozen(*this, options, false);
+}
+
+void ParameterStore::set_grad_req(GradReq request) const {
+  for (const NamedParameter& slot : slots()) {
+    slot.parameter.set_grad_req(request);
+  }
+}
+
+void ParameterStore::set_learning_rate_multiplier(double multiplier) const {
+  for (const NamedParameter& slot : slots()) {
+    slot.parameter.set_learning_rate_multiplier(multiplier);
+  }
+}
+
+void ParameterStore::set_weight_decay_multiplier(double multiplier) const {
+  for (const NamedParameter& slot : slots()) {
+    slot.parameter.set_weight_decay_multiplier(multiplier);
+  }
 }
 
 ParameterStore ParameterStore::subtree(std::string_view name) const {
@@ -283,6 +348,13 @@ Parameter Path::create(std::string_view name, const Shape& shape, ParameterOptio
   return parameter;
 }
 
+Parameter Path::constant(std::string_view name, const Tensor& value) const {
+  return create(name, value.shape(),
+                {.init = [first = Tensor(value.value())](const Shape&, DType) { return first; },
+                 .dtype = value.dtype(),
+                 .kind = ParameterKind::state});
+}
+
 std::optional<Parameter> Path::get(std::string_view name) const {
   return top_.get(join(name_, name));
 }
@@ -309,6 +381,18 @@ void Path::freeze(const FreezeOptions& options) const {
 
 void Path::unfreeze(const FreezeOptions& options) const {
   top_.existing_subtree(name_).unfreeze(options);
+}
+
+void Path::set_grad_req(GradReq request) const {
+  top_.existing_subtree(name_).set_grad_req(request);
+}
+
+void Path::set_learning_rate_multiplier(double multiplier) const {
+  top_.existing_subtree(name_).set_learning_rate_multiplier(multiplier);
+}
+
+void Path::set_weight_decay_multiplier(double multiplier) const {
+  top_.existing_subtree(name_).set_weight_decay_multiplier(multiplier);
 }
 
 Parameter Path::Entry::or_create(const Shape& shape, ParameterOptions options) const {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <iosfwd>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,12 +28,29 @@ struct FreezeOptions {
   bool state = false;
 };
 
+/// Gives, for a name in a file, the name in the model.
+using Renaming = std::function<std::string(const std::string&)>;
+
+/// The renaming that puts `to` in the place of the leading components `from`, in the names that
+/// have them. Either may be empty: `replace_prefix("model", "")` turns "model.fc.w" into "fc.w".
+Renaming replace_prefix(std::string from, std::string to);
+
+/// Whose dtype a parameter has after a load, where the file has one float and the model another.
+enum class DTypeFrom : std::uint8_t {
+  both,   ///< Neither gives way, so a difference raises.
+  model,  ///< The file's values are converted.
+  file,   ///< The parameter is cast.
+};
+
 /// Options of `load`.
 struct LoadOptions {
   /// Leaves alone the parameters that the file lacks, instead of raising.
   bool allow_missing = false;
   /// Passes over the tensors that the store lacks, instead of raising.
   bool ignore_extra = false;
+  /// Applied to each of the file's names before anything is matched.
+  Renaming rename;
+  DTypeFrom dtype_from = DTypeFrom::both;
 };
 
 /// What a load did, by name.
@@ -68,6 +88,17 @@ class ParameterStore {
   /// Every slot once, under the first of its names.
   std::vector<NamedParameter> slots() const;
 
+  /// A new tree with the same slots under those names that `pattern` matches, or matches a place
+  /// above. `*` and `?` match within a component and `**` any components. No match raises.
+  ParameterStore select(std::string_view pattern) const;
+  /// A new tree with the same names over copies of the slots. What is tied here is tied there.
+  ParameterStore clone() const;
+  /// Shares each parameter of `other` under its name there. If a name is taken by another
+  /// parameter, it raises and adds none.
+  void merge(const ParameterStore& other) const;
+  /// Sets the parameters to the values of their names in `other`, by the rules of `load`.
+  LoadReport copy_from(const ParameterStore& other, const LoadOptions& options = {}) const;
+
   /// Makes the tree of `other` appear under `name`, which must be free. Nothing is copied.
   void mount(std::string_view name, const ParameterStore& other) const;
   /// Takes `name`, and all that is under it, out of the tree. An unknown name raises.
@@ -82,12 +113,23 @@ class ParameterStore {
   void freeze(const FreezeOptions& options = {}) const;
   /// Undoes `freeze`.
   void unfreeze(const FreezeOptions& options = {}) const;
+  /// Sets what `backward` does with the gradient of each weight.
+  void set_grad_req(GradReq request) const;
+  /// Sets what a `Trainer` multiplies the learning rate by, for each parameter.
+  void set_learning_rate_multiplier(double multiplier) const;
+  /// Sets what a `Trainer` multiplies the weight decay by, for each parameter.
+  void set_weight_decay_multiplier(double multiplier) const;
 
-  /// Writes a safetensors file, atomically, with one tensor for each slot and all of its names.
+  /// Writes a safetensors file, atomically, with one tensor for each slot and all of its names. A
+  /// path that ends in ".npz" gets NumPy's format, with an array for each name.
   void save(const std::string& path) const;
-  /// Sets the parameters from a safetensors file, filling unknown sizes. It changes all or nothing,
-  /// and matching no name at all always raises.
+  /// Writes the same safetensors file to `stream`.
+  void save(std::ostream& stream) const;
+  /// Sets the parameters from a safetensors or .npz file, filling unknown sizes. It changes all or
+  /// nothing, and matching no name at all always raises.
   LoadReport load(const std::string& path, const LoadOptions& options = {}) const;
+  /// The same from the safetensors file that is the rest of `stream`.
+  LoadReport load(std::istream& stream, const LoadOptions& options = {}) const;
 
   /// Whether both are handles on one tree.
   bool operator==(const ParameterStore&) const = default;
@@ -127,6 +169,8 @@ class Path {
   /// A new parameter called `name`, which must be free. After `reuse` it must be taken instead, by
   /// a parameter of that shape and dtype, which is returned.
   Parameter create(std::string_view name, const Shape& shape, ParameterOptions options = {}) const;
+  /// `create` for state that starts as `value`: it is saved, loaded and cast, but never trained.
+  Parameter constant(std::string_view name, const Tensor& value) const;
   /// The parameter called `name`, if there is one.
   std::optional<Parameter> get(std::string_view name) const;
   /// The place for a parameter called `name`, whether or not there is one.
@@ -136,12 +180,19 @@ class Path {
 
   /// The tree below this place, with names that start from here.
   ParameterStore store() const;
-  /// `ParameterStore::cast` below this place. Like the next two, it raises if nothing is there.
+  /// `ParameterStore::cast` below this place. Like those that follow, it raises if nothing is
+  /// there.
   void cast(DType dtype) const;
   /// `ParameterStore::freeze` below this place.
   void freeze(const FreezeOptions& options = {}) const;
   /// `ParameterStore::unfreeze` below this place.
   void unfreeze(const FreezeOptions& options = {}) const;
+  /// `ParameterStore::set_grad_req` below this place.
+  void set_grad_req(GradReq request) const;
+  /// `ParameterStore::set_learning_rate_multiplier` below this place.
+  void set_learning_rate_multiplier(double multiplier) const;
+  /// `ParameterStore::set_weight_decay_multiplier` below this place.
+  void set_weight_decay_multiplier(double multiplier) const;
 
  private:
   friend class ParameterStore;
