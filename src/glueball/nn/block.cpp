@@ -1,12 +1,9 @@
 #include "glueball/nn/block.h"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
 #include <mutex>
-#include <typeinfo>
 
 #include "glueball/base/fail.h"
+#include "glueball/base/type_name.h"
 #include "glueball/engine/thread_state.h"
 #include "glueball/hybrid/region.h"
 
@@ -184,12 +181,7 @@ HookHandle Block::register_forward_hook(ForwardHook hook) {
   return HookHandle(hooks_->after.add(std::move(hook)));
 }
 
-std::string Block::type_name() const {
-  const std::unique_ptr<char, decltype(&std::free)> demangled(
-      abi::__cxa_demangle(typeid(*this).name(), nullptr, nullptr, nullptr), &std::free);
-  const std::string name = demangled ? demangled.get() : "Block";
-  return name.substr(name.rfind(':', name.find('<')) + 1);
-}
+std::string Block::type_name() const { return class_name(typeid(*this)); }
 
 std::string to_string(const Block& block) { return describe(block, ""); }
 

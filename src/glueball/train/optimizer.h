@@ -14,7 +14,7 @@ namespace glueball::optim {
 struct State {
   /// How many updates the parameter has had.
   std::int64_t updates = 0;
-  /// Running averages and the like, by name.
+  /// Running averages and the like, by name. A 16-bit parameter has "master_weight" there too.
   std::map<std::string, Tensor, std::less<>> tensors;
 };
 
@@ -51,6 +51,9 @@ class Optimizer {
   /// Returns the next weight, and leaves the next state in `update`.
   virtual Tensor apply(Update& update) const = 0;
 
+  /// What a checkpoint calls it, so that no other optimizer takes its state: the class's name.
+  virtual std::string name() const;
+
   /// The learning rate of each step.
   const LearningRate& learning_rate() const { return learning_rate_; }
   /// Replaces the learning rate or the schedule.
@@ -72,6 +75,8 @@ struct SGDOptions {
   LearningRate learning_rate = 0.01;
   double momentum = 0;
   double weight_decay = 0;
+  /// Steps along the gradient plus the momentum's share of the new velocity. It needs momentum.
+  bool nesterov = false;
 };
 
 /// Stochastic gradient descent. With momentum its state is "velocity", the decayed sum of the
@@ -83,6 +88,7 @@ class SGD : public Optimizer {
 
  private:
   double momentum_;
+  bool nesterov_;
 };
 
 /// Options of `Adam`.
@@ -102,9 +108,27 @@ class Adam : public Optimizer {
   Tensor apply(Update& update) const override;
 
  private:
-  double beta1_;
-  double beta2_;
-  double epsilon_;
+  AdamOptions options_;
+};
+
+/// Options of `AdamW`.
+struct AdamWOptions {
+  LearningRate learning_rate = 0.001;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  /// Each step first shrinks the weight by the share `learning_rate * weight_decay`.
+  double weight_decay = 0.01;
+};
+
+/// Adam with a decay that bypasses the averages, after Loshchilov and Hutter (2019).
+class AdamW : public Optimizer {
+ public:
+  explicit AdamW(const AdamWOptions& options = {});
+  Tensor apply(Update& update) const override;
+
+ private:
+  AdamWOptions options_;
 };
 
 }  // namespace glueball::optim

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 namespace glueball::optim {
 
@@ -22,6 +23,79 @@ class LearningRate {
 
  private:
   std::function<double(std::int64_t)> schedule_;
+};
+
+/// Options of `Step`.
+struct StepOptions {
+  /// The highest rate.
+  double peak = 0;
+  /// How many steps lie between two falls, counting the warm-up.
+  std::int64_t interval = 0;
+  /// What each fall multiplies the rate by.
+  double factor = 0.1;
+  /// How many steps take a share of the rate that rises in a line, from `1 / warmup_steps` to 1.
+  std::int64_t warmup_steps = 0;
+  /// The rate falls no further than this.
+  double floor = 0;
+};
+
+/// A schedule that warms up, and falls by a factor at equal intervals.
+class Step {
+ public:
+  explicit Step(const StepOptions& options);
+  /// The rate at `step`.
+  double operator()(std::int64_t step) const;
+
+ private:
+  StepOptions options_;
+};
+
+/// Options of `MultiStep`.
+struct MultiStepOptions {
+  /// The highest rate.
+  double peak = 0;
+  /// The first step of each lower rate, in rising order and counting the warm-up.
+  std::vector<std::int64_t> milestones;
+  /// What each fall multiplies the rate by.
+  double factor = 0.1;
+  /// How many steps take a share of the rate that rises in a line, from `1 / warmup_steps` to 1.
+  std::int64_t warmup_steps = 0;
+};
+
+/// A schedule that warms up, and falls by a factor at given steps.
+class MultiStep {
+ public:
+  explicit MultiStep(const MultiStepOptions& options);
+  /// The rate at `step`.
+  double operator()(std::int64_t step) const;
+
+ private:
+  MultiStepOptions options_;
+};
+
+/// Options of `Polynomial`.
+struct PolynomialOptions {
+  /// The highest rate.
+  double peak = 0;
+  /// The step at which the rate reaches `floor`, counting the warm-up.
+  std::int64_t steps = 0;
+  /// With 1, the fall is a line.
+  double power = 1;
+  /// How many steps rise in a line, from `peak / warmup_steps` to `peak`.
+  std::int64_t warmup_steps = 0;
+  /// The rate from `steps` on.
+  double floor = 0;
+};
+
+/// A schedule that warms up, and then falls as a power of the share of the steps that remain.
+class Polynomial {
+ public:
+  explicit Polynomial(const PolynomialOptions& options);
+  /// The rate at `step`.
+  double operator()(std::int64_t step) const;
+
+ private:
+  PolynomialOptions options_;
 };
 
 /// Options of `Cosine`.

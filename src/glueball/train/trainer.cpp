@@ -5,10 +5,16 @@
 #include "glueball/engine/thread_state.h"
 #include "glueball/hybrid/region.h"
 #include "glueball/ops/creation.h"
+#include "glueball/ops/math.h"
 #include "glueball/ops/operators.h"
+#include "glueball/ops/precision.h"
+#include "glueball/ops/reduction.h"
+#include "glueball/train/host_numbers.h"
 
 namespace glueball {
 namespace {
+
+constexpr std::string_view master_key = "master_weight";
 
 /// A parameter's next value and state.
 struct Outcome {
@@ -17,26 +23,85 @@ struct Outcome {
   optim::State state;
 };
 
-Outcome apply(const optim::Optimizer& optimizer, const NamedParameter& slot, optim::Update update) {
+/// The L2 norm of all the gradients of `slots` together, as a float64.
+Tensor global_norm(std::vector<NamedParameter> slots) {
+  // Summing in the order of the names gives the same bits however the model was built.
+  std::sort(slots.begin(), slots.end(),
+            [](const NamedParameter& a, const NamedParameter& b) { return a.name < b.name; });
+  Tensor total = zeros({}, DType::float64);
+  for (const NamedParameter& slot : slots) {
+    total += sum(square(widen(slot.parameter.grad())));
+  }
+  return sqrt(total);
+}
+
+/// Turns the gradients that `backward` left into those that the optimizer is given.
+class Scaling {
+ public:
+  Scaling(const std::vector<NamedParameter>& slots, std::int64_t batch_size,
+          const TrainerOptions& options)
+      : batch_size_(batch_size), limit_(options.clip_value) {
+    if (options.clip_norm) {
+      norm_ = global_norm(slots) / batch_size;
+      factor_ = *options.clip_norm / maximum(norm_, *options.clip_norm);
+    }
+  }
+
+  Tensor operator()(const Tensor& sum) const {
+    Tensor gradient = widen(sum) / batch_size_;
+    if (factor_.defined()) {
+      gradient *= astype(factor_, gradient.dtype());
+    }
+    return limit_ ? clip(gradient, -*limit_, *limit_) : gradient;
+  }
+
+  /// The norm before clipping, if there is clipping by the norm.
+  const Tensor& norm() const { return norm_; }
+
+ private:
+  std::int64_t batch_size_;
+  std::optional<double> limit_;
+  Tensor norm_;
+  Tensor factor_;
+};
+
+/// The weight to update, with the digits of the master copy, which leaves `state`. An element that
+/// the copy no longer rounds to was set or loaded since the last step, and then its own value wins.
+Tensor take_precise_weight(const Tensor& weight, optim::State& state) {
+  const auto master = state.tensors.extract(std::string(master_key));
+  if (master.empty() || !is_half(weight.dtype())) {
+    return widen(weight);
+  }
+  return where(astype(master.mapped(), weight.dtype()) == weight, master.mapped(), widen(weight));
+}
+
+Outcome apply(const optim::Optimizer& optimizer, const NamedParameter& slot, optim::Update update,
+              const TrainerOptions& options) {
   const Tensor before = slot.parameter.stored();
   const DType dtype = compute_dtype(before.dtype());
-  update.weight = astype(before, dtype);
+  update.weight = take_precise_weight(before, update.state);
   ++update.state.updates;
   const Tensor after = optimizer.apply(update);
   if (after.dtype() != dtype || after.shape() != before.shape()) {
     fail("{}: the optimizer was given {} {} but returned {} {}; nothing was updated", slot.name,
          dtype, before.shape(), after.dtype(), after.shape());
   }
+  if (options.master_weights && is_half(before.dtype())) {
+    update.state.tensors.insert_or_assign(std::string(master_key), after);
+  }
   return {slot.parameter, astype(after, before.dtype()), std::move(update.state)};
 }
 
 }  // namespace
 
-Trainer::Trainer(const ParameterStore& params, std::shared_ptr<optim::Optimizer> optimizer)
-    : params_(params), optimizer_(std::move(optimizer)) {
+Trainer::Trainer(const ParameterStore& params, std::shared_ptr<optim::Optimizer> optimizer,
+                 const TrainerOptions& options)
+    : params_(params), optimizer_(std::move(optimizer)), options_(options) {
   if (!optimizer_) {
     fail("Trainer: the optimizer is null");
   }
+  optim::check_positive("Trainer", "clip_norm", options.clip_norm.value_or(1));
+  optim::check_positive("Trainer", "clip_value", options.clip_value.value_or(1));
 }
 
 void Trainer::step(std::int64_t batch_size) {
@@ -52,23 +117,33 @@ void Trainer::step(std::int64_t batch_size) {
   const hybrid::Region region;
   const auto unrecorded = autograd::pause();
 
+  std::vector<NamedParameter> slots = params_.slots();
+  std::erase_if(slots, [](const NamedParameter& slot) { return !slot.parameter.grad().defined(); });
+  const Scaling scaling(slots, batch_size, options_);
   std::vector<Outcome> outcomes;
-  for (const NamedParameter& slot : params_.slots()) {
-    if (const Tensor gradient = slot.parameter.grad(); gradient.defined()) {
-      outcomes.push_back(
-          apply(*optimizer_, slot,
-                {.gradient = astype(gradient, compute_dtype(gradient.dtype())) / batch_size,
-                 .learning_rate = rate,
-                 .weight_decay = optimizer_->weight_decay(),
-                 .state = state_of(slot.parameter)}));
-    }
+  for (const NamedParameter& slot : slots) {
+    const Parameter& parameter = slot.parameter;
+    optim::Update update{
+        .gradient = scaling(parameter.grad()),
+        .learning_rate = rate * parameter.learning_rate_multiplier(),
+        .weight_decay = optimizer_->weight_decay() * parameter.weight_decay_multiplier(),
+        .state = state_of(parameter)};
+    outcomes.push_back(apply(*optimizer_, slot, std::move(update), options_));
   }
   for (auto& [parameter, weight, state] : outcomes) {
     parameter.set_data(weight);
     parameter.set_grad({});
     tracked_[parameter.id()] = {parameter, std::move(state)};
   }
+  gradient_norm_ = scaling.norm();
   ++steps_;
+}
+
+Tensor Trainer::gradient_norm() const {
+  if (!gradient_norm_.defined()) {
+    fail<Error>("gradient_norm: only a step of a trainer with clip_norm measures it");
+  }
+  return gradient_norm_;
 }
 
 void Trainer::set_steps(std::int64_t steps) {

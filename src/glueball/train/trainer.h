@@ -2,7 +2,10 @@
 
 #include <concepts>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 
@@ -10,6 +13,29 @@
 #include "glueball/train/optimizer.h"
 
 namespace glueball {
+
+namespace random {
+class Generator;
+}  // namespace random
+
+/// Options of `Trainer`. Clipping sees the gradients divided by the batch size, and reads nothing
+/// on the host.
+struct TrainerOptions {
+  /// Scales all gradients by one factor, so that the L2 norm of them together is at most this.
+  std::optional<double> clip_norm;
+  /// Then limits each element of a gradient to this magnitude.
+  std::optional<double> clip_value;
+  /// Keeps a float32 copy of each 16-bit weight, in which steps too small for 16 bits add up.
+  bool master_weights = true;
+};
+
+/// Options of `save_checkpoint` and `load_checkpoint`.
+struct CheckpointOptions {
+  /// The whole model, if the trainer has only a part of it.
+  std::optional<ParameterStore> model;
+  /// The program's own generators, by name. The default one and the initialisers' are always kept.
+  std::map<std::string, random::Generator*> generators;
+};
 
 /// Applies an optimizer to the weights of a store, those that are added to it later included.
 ///
@@ -20,10 +46,11 @@ class Trainer {
  public:
   /// Trains `params` with a copy of `optimizer`.
   template <std::derived_from<optim::Optimizer> Rule>
-  Trainer(const ParameterStore& params, Rule optimizer)
-      : Trainer(params, std::make_shared<Rule>(std::move(optimizer))) {}
+  Trainer(const ParameterStore& params, Rule optimizer, const TrainerOptions& options = {})
+      : Trainer(params, std::make_shared<Rule>(std::move(optimizer)), options) {}
   /// Trains `params` with an optimizer that the caller may keep a share of.
-  Trainer(const ParameterStore& params, std::shared_ptr<optim::Optimizer> optimizer);
+  Trainer(const ParameterStore& params, std::shared_ptr<optim::Optimizer> optimizer,
+          const TrainerOptions& options = {});
 
   /// Updates each weight that has a gradient, once however many names it has, from that gradient
   /// divided by `batch_size`, and clears the gradient. If the optimizer raises, nothing changes.
@@ -35,6 +62,9 @@ class Trainer {
   optim::Optimizer& optimizer() const { return *optimizer_; }
   /// The learning rate of the next step.
   double learning_rate() const { return optimizer_->learning_rate()(steps_); }
+  /// The last step's norm of all gradients before `clip_norm` applied, as a float64 of rank 0.
+  /// Without that option, or before a step, it raises.
+  Tensor gradient_norm() const;
 
   /// How many steps were taken, which is the place in the schedule.
   std::int64_t steps() const { return steps_; }
@@ -44,6 +74,13 @@ class Trainer {
   optim::State state(std::string_view name) const;
   /// Replaces that state, as resuming does.
   void set_state(std::string_view name, optim::State state);
+
+  /// Writes one safetensors file, atomically, with the parameters, the optimizer's state by name,
+  /// the count of steps and the random state. It serves as saved parameters too.
+  void save_checkpoint(const std::string& path, const CheckpointOptions& options = {}) const;
+  /// Restores all of that and clears the gradients, or raises and changes nothing. The optimizer
+  /// must be of the class that was saved; its settings and schedule stay as the program made them.
+  void load_checkpoint(const std::string& path, const CheckpointOptions& options = {});
 
  private:
   struct Tracked {
@@ -56,7 +93,9 @@ class Trainer {
 
   ParameterStore params_;
   std::shared_ptr<optim::Optimizer> optimizer_;
+  TrainerOptions options_;
   std::unordered_map<const void*, Tracked> tracked_;
+  Tensor gradient_norm_;
   std::int64_t steps_ = 0;
 };
 
