@@ -40,9 +40,12 @@ def upward_includes(source: Path) -> Iterator[str]:
             parts = header.split("/")
             if ".." in parts:
                 yield f"{name}: includes {header}; write the path from glueball/"
-            elif parts[0] == "glueball" and parts[1] != folder:
-                if DEPTH.get(parts[1], len(LAYERS)) >= DEPTH[folder]:
-                    yield f"{name}: {folder}/ may not include {header}"
+            elif (
+                parts[0] == "glueball"
+                and parts[1] != folder
+                and DEPTH.get(parts[1], len(LAYERS)) >= DEPTH[folder]
+            ):
+                yield f"{name}: {folder}/ may not include {header}"
 
 
 def leaked_dependencies(source: Path) -> Iterator[str]:
