@@ -76,6 +76,10 @@ bool load_operand(nb::handle source, Tensor& tensor) {
   return load(source, tensor);
 }
 
+bool load(nb::handle source, OptionalOperand& operand) {
+  return source.is_none() || load_operand(source, operand.tensor);
+}
+
 bool load(nb::handle source, DType& dtype) {
   if (PyUnicode_Check(source.ptr())) {
     dtype = parse_dtype(text_of(source));
@@ -108,7 +112,12 @@ bool load(nb::handle source, Size& size) {
     fail("a size or a position must fit in int64, which {} does not", nb::repr(source).c_str());
   }
   if (size == -1 && PyErr_Occurred() != nullptr) {
-    throw nb::python_error();
+    // Every array has `__index__`, though only an integer of rank 0 is one.
+    if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) {
+      throw nb::python_error();
+    }
+    PyErr_Clear();
+    return false;
   }
   return true;
 }
@@ -147,6 +156,23 @@ bool load(nb::handle source, Device& /*device*/) {
     fail("device: the only device is \"cpu\", not {}", nb::repr(source).c_str());
   }
   return true;
+}
+
+bool load(nb::handle source, FilePath& path) {
+  PyObject* encoded = nullptr;
+  if (PyUnicode_FSConverter(source.ptr(), &encoded) == 0) {
+    throw nb::python_error();
+  }
+  path.text = nb::steal<nb::bytes>(encoded).c_str();
+  return true;
+}
+
+Tensors to_tensors(std::string_view who, const nb::tuple& sources) {
+  Tensors tensors;
+  for (const nb::handle source : sources) {
+    tensors.push_back(to_tensor(who, source));
+  }
+  return tensors;
 }
 
 Tensor to_tensor(std::string_view who, nb::handle source) {

@@ -5,6 +5,7 @@
 
 #include <exception>
 #include <optional>
+#include <string>
 
 #include "bindings/errors.h"
 #include "glueball/engine/tensor.h"
@@ -20,10 +21,25 @@ namespace nb = nanobind;
 /// Python's `Tensor`: a handle that `x[i] = v`, `x += v` and `attach_grad` rebind.
 struct TensorObject {
   Tensor tensor;
+  /// Whether `attach_grad` was called on this very object.
+  bool attached = false;
 };
 
 /// The array API's `device` argument, which can only be the CPU.
 struct Device {};
+
+/// A tensor, a weak number or, for `None`, an undefined tensor.
+struct OptionalOperand {
+  Tensor tensor;
+};
+
+/// The path of a file, in the system's encoding.
+struct FilePath {
+  std::string text;
+};
+
+/// The type of a result that is a tuple of any number of tensors.
+using TensorTuple = nb::typed<nb::tuple, Tensor, nb::ellipsis>;
 
 /// The handle inside `object`, or null if that is not a `Tensor`. It is valid only under the GIL.
 Tensor* tensor_in(nb::handle object) noexcept;
@@ -46,6 +62,7 @@ nb::object to_python(Device device);
 bool load(nb::handle source, Tensor& tensor);
 /// The same, except that a number becomes a weak scalar.
 bool load_operand(nb::handle source, Tensor& tensor);
+bool load(nb::handle source, OptionalOperand& operand);
 /// From a dtype, its name, NumPy's dtype or scalar type, or `bool`, `int` or `float`.
 bool load(nb::handle source, DType& dtype);
 bool load(nb::handle source, std::optional<DType>& dtype);
@@ -56,9 +73,13 @@ bool load(nb::handle source, Dims& dims);
 bool load(nb::handle source, Shape& shape);
 /// From `None` or "cpu".
 bool load(nb::handle source, Device& device);
+/// From a string, bytes or an `os.PathLike`.
+bool load(nb::handle source, FilePath& path);
 
 /// `source` as a tensor. If it cannot be one, this raises in the name of `who`.
 Tensor to_tensor(std::string_view who, nb::handle source);
+/// The same for each of `sources`.
+Tensors to_tensors(std::string_view who, const nb::tuple& sources);
 
 /// The name of the class of `object`, for a message.
 inline std::string_view class_name(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
@@ -157,6 +178,18 @@ struct type_caster<glueball::Shape> : glueball::python::Caster<glueball::Shape> 
 template <>
 struct type_caster<glueball::python::Device> : glueball::python::Caster<glueball::python::Device> {
   static constexpr auto Name = const_name("glueball.typing.Device");
+};
+
+template <>
+struct type_caster<glueball::python::OptionalOperand>
+    : glueball::python::Caster<glueball::python::OptionalOperand> {
+  static constexpr auto Name = make_caster<glueball::Operand>::Name;
+};
+
+template <>
+struct type_caster<glueball::python::FilePath>
+    : glueball::python::Caster<glueball::python::FilePath> {
+  static constexpr auto Name = const_name("str | os.PathLike[str]");
 };
 
 }  // namespace nanobind::detail

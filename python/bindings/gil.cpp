@@ -11,8 +11,6 @@ namespace {
 // The cheapest operator takes a microsecond or two on this many elements.
 constexpr double large_work = 8192;
 
-bool is_pending(const Tensor& tensor) { return tensor.value()->storage->pending != nullptr; }
-
 }  // namespace
 
 void ReleaseGil::acquire() noexcept {
@@ -62,8 +60,12 @@ double Work::elements() const {
 
 bool Work::is_large() const { return may_run_graph_ || elements() >= large_work; }
 
+bool is_pending(const Tensor& tensor) {
+  return tensor.defined() && tensor.value()->storage->pending != nullptr;
+}
+
 const std::byte* read(const Tensor& tensor) {
-  const ReleaseGil released(tensor.defined() && is_pending(tensor));
+  const ReleaseGil released(is_pending(tensor));
   return engine::read(tensor);
 }
 

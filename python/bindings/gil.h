@@ -57,6 +57,9 @@ class Work {
   bool may_run_graph_ = false;
 };
 
+/// Whether the arithmetic behind `tensor` is still deferred.
+bool is_pending(const Tensor& tensor);
+
 /// Runs whatever is deferred behind `tensor`, without the GIL, and returns its first element. That
 /// stays valid while the caller's own handle does.
 const std::byte* read(const Tensor& tensor);

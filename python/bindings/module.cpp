@@ -1,5 +1,20 @@
 #include "bindings/module.h"
 
+namespace {
+
+// Each submodule has a Python module of the same name in front of it, which `import *` would hide.
+nanobind::list names_without_submodules(const nanobind::module_& module) {
+  nanobind::list names;
+  for (const auto [name, value] : nanobind::dict(module.attr("__dict__"))) {
+    if (nanobind::str(name).c_str()[0] != '_' && !PyModule_Check(value.ptr())) {
+      names.append(name);
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
 NB_MODULE(_core, module) {
   using namespace glueball::python;
 
@@ -10,4 +25,20 @@ NB_MODULE(_core, module) {
   module.doc() = "The compiled part of Glueball. Use it through the names in `glueball`.";
   bind_errors();
   bind_tensor(module);
+  bind_context(module);
+  bind_autograd(module);
+  bind_creation(module);
+  bind_dtypes(module);
+  bind_elementwise(module);
+  bind_hybrid(module);
+  bind_machine(module);
+  bind_movement(module);
+  bind_products(module);
+  bind_profiler(module);
+  bind_random(module);
+  bind_reduction(module);
+  bind_shape(module);
+  bind_sorting(module);
+  bind_spatial(module);
+  module.attr("__all__") = names_without_submodules(module);
 }

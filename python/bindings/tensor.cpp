@@ -1,7 +1,7 @@
 #include "bindings/tensor.h"
 
+#include "bindings/define.h"
 #include "bindings/from_host.h"
-#include "bindings/module.h"
 #include "glueball/base/fail.h"
 #include "glueball/ops/logic.h"
 #include "glueball/ops/reduction.h"
@@ -9,8 +9,6 @@
 
 namespace glueball::python {
 namespace {
-
-using namespace nb::literals;
 
 constexpr auto documentation = R"(An n-dimensional array. `asarray` makes one.
 
@@ -36,6 +34,20 @@ nb::typed<nb::iterator, Tensor> iterate(const Tensor& x) {
 }
 
 bool contains(const Tensor& x, const Operand& value) { return any(equal(x, value)).item<bool>(); }
+
+nb::module_ array_namespace(nb::handle /*self*/, std::optional<std::string_view> version) {
+  if (version) {
+    choice("__array_namespace__", *version, {"2021.12", "2022.12", "2023.12", "2024.12"});
+  }
+  return nb::module_::import_("glueball");
+}
+
+Tensor to_device(const Tensor& x, Device /*device*/, nb::handle stream) {
+  if (!stream.is_none()) {
+    fail("to_device: the CPU has no streams");
+  }
+  return x;
+}
 
 void bind_properties(TensorClass& type) {
   type.def_prop_ro(
@@ -66,6 +78,10 @@ void bind_tensor(nb::module_& module) {
 
   bind_properties(type);
   bind_exchange(module, type);
+  type.def("__array_namespace__", array_namespace, nb::kw_only(), "api_version"_a = nb::none(),
+           "The module `glueball`, which follows the array API standard.");
+  type.def("to_device", to_device, "device"_a, nb::kw_only(), "stream"_a = nb::none(),
+           "The same tensor, as the only device is \"cpu\".");
   type.def("__iter__", iterate);
   type.def("__contains__", releasing_gil(contains));
   type.def("__copy__", [](const Tensor& x) { return x; });

@@ -20,8 +20,8 @@ void add_indexing_slots(Slots& slots);
 /// Adds the ways out to Python's numbers, NumPy, DLPack and pickle, and the ways back.
 void bind_exchange(nb::module_& module, TensorClass& type);
 
-/// Lets `change` rebind the handle `x` inside a Python object. It can write in place only through
+/// Lets `change` rebind the handle inside the `Tensor` `self`. It can write in place only through
 /// that very handle, and so under the GIL. Where a copy adds little to `work`, it gets one instead.
-void update(Tensor& x, const Work& work, FunctionRef<void(Tensor&)> change);
+void update(nb::handle self, const Work& work, FunctionRef<void(Tensor&)> change);
 
 }  // namespace glueball::python

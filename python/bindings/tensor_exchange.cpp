@@ -172,11 +172,11 @@ void set_state(TensorObject& self, const nb::tuple& state) {
 
 void bind_exchange(nb::module_& module, TensorClass& type) {
   type.def(
-      "numpy", to_numpy, nb::sig("def numpy(self) -> numpy.typing.NDArray[typing.Any]"),
+      "numpy", to_numpy, nb::sig("def numpy(self) -> glueball.typing.Array"),
       "A read-only NumPy array over the elements. Later writes to the tensor do not reach it.");
   type.def("__array__", to_array, "dtype"_a = nb::none(), "copy"_a = nb::none(),
            nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None) "
-                   "-> numpy.typing.NDArray[typing.Any]"));
+                   "-> glueball.typing.Array"));
   type.def("item", item, nb::sig("def item(self) -> typing.Any"),
            "The only element, as a bool, an int or a float.");
   type.def(

@@ -137,7 +137,7 @@ int set_item(PyObject* self, PyObject* subscripts, PyObject* source) {
                       class_name(source));
     }
     key.work.add(values);
-    update(*x, key.work, [&](Tensor& target) { assign(target, std::span(key.indices), values); });
+    update(self, key.work, [&](Tensor& target) { assign(target, std::span(key.indices), values); });
     return 0;
   });
 }

@@ -1,6 +1,9 @@
 #include "bindings/tensor.h"
+#include "glueball/autograd/leaf.h"
+#include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
 #include "glueball/ops/arithmetic.h"
+#include "glueball/ops/composites.h"
 #include "glueball/ops/logic.h"
 #include "glueball/ops/matmul.h"
 
@@ -39,7 +42,7 @@ PyObject* call_compound(Compound* function, PyObject* self, PyObject* other) noe
     if (x == nullptr || !load_operand(other, y)) {
       return not_implemented();
     }
-    update(*x, Work(*x, y), [&](Tensor& target) { function(target, y); });
+    update(self, Work(*x, y), [&](Tensor& target) { function(target, y); });
     return Py_NewRef(self);
   });
 }
@@ -89,24 +92,32 @@ PyObject* compare(PyObject* left, PyObject* right, int comparison) {
   return call_binary(functions[comparison], left, right);
 }
 
-Tensor positive(const Tensor& x) { return x; }
-
 Tensor product(const Operand& a, const Operand& b) { return matmul(a.tensor(), b.tensor()); }
 
 }  // namespace
 
-void update(Tensor& x, const Work& work, FunctionRef<void(Tensor&)> change) {
+void update(nb::handle self, const Work& work, FunctionRef<void(Tensor&)> change) {
+  TensorObject& object = *nb::inst_ptr<TensorObject>(self);
+  Tensor& x = object.tensor;
+  // As a parameter does, a variable stays one through `x -= rate * x.grad`.
+  const bool stays_variable = object.attached && !autograd::is_recording() &&
+                              autograd::Leaf::from(x.edge().node) != nullptr;
+  const engine::Edge leaf = stays_variable ? x.edge() : engine::Edge();
+
   constexpr double most_copied_per_element_of_work = 4;
-  if (!work.is_large() || Work(x).elements() > most_copied_per_element_of_work * work.elements()) {
+  if (work.is_large() && Work(x).elements() <= most_copied_per_element_of_work * work.elements()) {
+    Tensor copy = x;
+    {
+      const ReleaseGil released;
+      change(copy);
+    }
+    x = std::move(copy);
+  } else {
     change(x);
-    return;
   }
-  Tensor copy = x;
-  {
-    const ReleaseGil released;
-    change(copy);
+  if (stays_variable) {
+    x = Tensor(x.value(), leaf);
   }
-  x = std::move(copy);
 }
 
 void add_operator_slots(Slots& slots) {

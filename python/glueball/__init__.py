@@ -1,9 +1,13 @@
 """Glueball: deep learning in which `hybridize()` changes no bit of any result."""
 
-from glueball import errors
+import math as _math
+
+from glueball import autograd as autograd, errors as errors, hybrid as hybrid, random as random
+from glueball._array_api import NamespaceInfo as _NamespaceInfo
 from glueball._core import *
-from glueball._dtype import DType
-from glueball.errors import Error
+from glueball._dtype import DType as DType
+from glueball.errors import Error as Error
+from glueball.hybrid import explain as explain, force_eager as force_eager, hybridize as hybridize
 
 bool = DType.bool
 uint8 = DType.uint8
@@ -18,3 +22,12 @@ float16 = DType.float16
 bfloat16 = DType.bfloat16
 float32 = DType.float32
 float64 = DType.float64
+
+e = _math.e
+pi = _math.pi
+inf = _math.inf
+nan = _math.nan
+newaxis = None
+
+__array_api_version__ = "2024.12"
+__array_namespace_info__ = _NamespaceInfo

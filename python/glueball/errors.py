@@ -47,7 +47,7 @@ class FileError(Error, OSError):
 
     def __new__(cls, errno: int, message: str) -> "FileError":
         """Chooses the subclass for `errno`."""
-        return OSError.__new__(_file_error_class(type(OSError(errno, message))), errno, message)
+        return OSError.__new__(_file_error_class(errno), errno, message)
 
     def __reduce__(self) -> tuple[type["FileError"], tuple[object, ...]]:
         """Pickles by way of this class, as its subclasses cannot be imported."""
@@ -55,7 +55,8 @@ class FileError(Error, OSError):
 
 
 @functools.cache
-def _file_error_class(builtin: type[OSError]) -> type[FileError]:
+def _file_error_class(errno: int) -> type[FileError]:
+    builtin = type(OSError(errno, ""))
     if builtin is OSError:
         return FileError
     return type(builtin.__name__, (FileError, builtin), {"__module__": __name__})

@@ -9,8 +9,17 @@ from numpy.typing import NDArray
 
 from glueball._core import Tensor
 
-TensorLike: TypeAlias = Tensor | NDArray[Any] | np.generic | float | Sequence["TensorLike"]
+Array: TypeAlias = NDArray[Any]
+"""A NumPy array."""
+
+TensorLike: TypeAlias = Tensor | Array | np.generic | float | Sequence["TensorLike"]
 """A tensor, or what `asarray` makes one from."""
+
+Tensors: TypeAlias = Tensor | Sequence[Tensor]
+"""One tensor or several."""
+
+Gradients: TypeAlias = TensorLike | Sequence[TensorLike | None] | None
+"""A gradient for one head, or a list or a tuple with one for each."""
 
 DTypeLike: TypeAlias = str | np.dtype[Any] | type[np.generic] | type[int] | type[float]
 """A dtype, its name, NumPy's dtype, or one of `bool`, `int` and `float`."""

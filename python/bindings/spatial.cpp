@@ -1,0 +1,79 @@
+#include "bindings/define.h"
+#include "glueball/ops/convolution.h"
+#include "glueball/ops/normalization.h"
+#include "glueball/ops/pooling.h"
+
+namespace glueball::python {
+namespace {
+
+Tensor convolved(const Tensor& x, const Tensor& weight, const Dims& stride, const Dims& padding,
+                 const Dims& dilation, std::int64_t groups) {
+  return convolution(
+      x, weight, {.stride = stride, .padding = padding, .dilation = dilation, .groups = groups});
+}
+
+Tensor spread(const Tensor& x, const Tensor& weight, const Dims& stride, const Dims& padding,
+              const Dims& dilation, std::int64_t groups, const Dims& output_padding) {
+  return convolution_transpose(
+      x, weight, {.stride = stride, .padding = padding, .dilation = dilation, .groups = groups},
+      output_padding);
+}
+
+Tensor largest(const Tensor& x, const Dims& size, const std::optional<Dims>& stride,
+               const Dims& padding, const Dims& dilation, bool ceil_mode) {
+  return max_pool(x, {size, stride.value_or(size), padding, dilation, ceil_mode});
+}
+
+Tensor averaged(const Tensor& x, const Dims& size, const std::optional<Dims>& stride,
+                const Dims& padding, const Dims& dilation, bool ceil_mode, bool count_include_pad) {
+  return average_pool(
+      x, {size, stride.value_or(size), padding, dilation, ceil_mode, count_include_pad});
+}
+
+Tensor normalized(const Tensor& x, const Tensor& mean, const Tensor& variance,
+                  const std::optional<Tensor>& gamma, const std::optional<Tensor>& beta,
+                  double epsilon) {
+  return batch_norm(x, mean, variance, gamma.value_or(Tensor()), beta.value_or(Tensor()), epsilon);
+}
+
+nb::object moments(const Tensor& x) {
+  const Moments result = releasing_gil(channel_moments)(x);
+  return result_class("Moments")(result.mean, result.variance);
+}
+
+}  // namespace
+
+void bind_spatial(nb::module_& module) {
+  const auto padding = "padding"_a = 0;
+  const auto dilation = "dilation"_a = 1;
+  define(
+      module, "convolution",
+      "Convolves `x`, (batch, in, spatial...), with `weight`, (out, in / groups, taps...).\n\n"
+      "An option has a value for each of the 1 to 3 spatial axes, or one for all. `padding` may\n"
+      "have two an axis: all those before, then all those after. The kernel is not flipped.",
+      convolved, "x"_a, "weight"_a, nb::kw_only(), "stride"_a = 1, padding, dilation,
+      "groups"_a = 1);
+  define(module, "convolution_transpose",
+         "The transpose of `convolution`, with a `weight` of (in, out / groups, taps...).\n\n"
+         "`output_padding`, less than the stride, lengthens each spatial axis at its end.",
+         spread, "x"_a, "weight"_a, nb::kw_only(), "stride"_a = 1, padding, dilation,
+         "groups"_a = 1, "output_padding"_a = 0);
+  define(module, "max_pool",
+         "The largest element of each window over the spatial axes. The stride defaults to `size`.",
+         largest, "x"_a, "size"_a, nb::kw_only(), "stride"_a = nb::none(), padding, dilation,
+         "ceil_mode"_a = false);
+  define(module, "average_pool",
+         "The mean of each window over the spatial axes. The stride defaults to `size`.", averaged,
+         "x"_a, "size"_a, nb::kw_only(), "stride"_a = nb::none(), padding, dilation,
+         "ceil_mode"_a = false, "count_include_pad"_a = true);
+  define(module, "batch_norm",
+         "`(x - mean) / sqrt(variance + epsilon) * gamma + beta`, by channel, which is axis 1.\n\n"
+         "To train, pass the `channel_moments` of `x`.",
+         normalized, "x"_a, "mean"_a, "variance"_a, "gamma"_a = nb::none(), "beta"_a = nb::none(),
+         nb::kw_only(), "epsilon"_a = 1e-5);
+  module.def("channel_moments", moments,
+             nb::sig("def channel_moments(x: TensorLike, /) -> glueball._results.Moments"),
+             "The mean and the biased variance of each channel, which is axis 1.");
+}
+
+}  // namespace glueball::python
