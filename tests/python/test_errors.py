@@ -14,6 +14,7 @@ import glueball as gb
         (IndexError, "2", lambda: gb.asarray([1, 2])[2]),
         (Exception, "flaot32", lambda: gb.asarray(1, dtype="flaot32")),
         (ValueError, "cuda", lambda: gb.asarray(1, device="cuda")),
+        (MemoryError, "memory", lambda: gb.arange(2**47)),
     ],
 )
 def test_an_error_is_ours_and_the_builtin(builtin, message, call):

@@ -1,0 +1,181 @@
+import array
+import copy
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+
+import glueball as gb
+from against_numpy import arrays, assert_same, strided
+
+
+def unaligned(x):
+    return np.frombuffer(b"?" + x.tobytes(), x.dtype, offset=1).reshape(x.shape)
+
+
+LAYOUTS = {
+    "dense": lambda x: x,
+    "transposed": lambda x: x.T,
+    "reversed": lambda x: np.flip(x)[...] if x.ndim else x,
+    "broadcast": lambda x: np.broadcast_to(x, (2, *x.shape)),
+    "swapped": lambda x: x.astype(x.dtype.newbyteorder()).T,
+    "unaligned": unaligned,
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@given(x=arrays())
+def test_asarray_keeps_the_values_and_dtype_of_any_array(layout, x):
+    source = LAYOUTS[layout](x)
+    assert_same(gb.asarray(source), source.astype(x.dtype))
+
+
+@given(x=arrays(), data=st.data())
+def test_every_way_out_and_back_keeps_the_elements(x, data):
+    tensor = data.draw(strided(x))
+    assert_same(gb.asarray(np.asarray(tensor)), x)
+    assert_same(gb.from_dlpack(np.from_dlpack(tensor)), x)
+    assert_same(gb.from_dlpack(np.from_dlpack(tensor, copy=False)), x)
+    assert_same(pickle.loads(pickle.dumps(tensor)), x)
+    assert_same(gb.asarray(tensor.tolist(), x.dtype).reshape(x.shape), x)
+
+
+@pytest.mark.parametrize(
+    ("source", "dtype", "values"),
+    [
+        (True, "bool", True),
+        ([True, 2], "int64", [1, 2]),
+        ([(1, 2.5)], "float32", [[1, 2.5]]),
+        ([[], []], "float32", [[], []]),
+        (range(2), "int64", [0, 1]),
+        (np.float64(0.1), "float64", 0.1),
+        ([np.uint8(1), np.uint8(2)], "uint8", [1, 2]),
+        ([np.array([0.1]), gb.ones(1)], "float64", [[0.1], [1]]),
+        (array.array("h", [1, -2]), "int16", [1, -2]),
+    ],
+)
+def test_asarray_chooses_the_dtype(source, dtype, values):
+    x = gb.asarray(source)
+    assert (x.dtype, x.tolist()) == (dtype, values)
+
+
+def test_asarray_loses_nothing_on_the_way_to_a_wide_dtype():
+    assert gb.asarray([0.1], "float64").item() == 0.1
+    assert gb.asarray([2**64 - 1], "uint64").item() == 2**64 - 1
+    assert gb.asarray([-(2**63), 2**53 + 1]).tolist() == [-(2**63), 2**53 + 1]
+
+
+def list_that_holds_itself():
+    items = []
+    items.append(items)
+    return items
+
+
+@pytest.mark.parametrize(
+    ("source", "dtype", "error"),
+    [
+        ([[1, 2], [3]], None, ValueError),
+        ([[1], 2], None, ValueError),
+        ([1, [2]], None, ValueError),
+        ([[], 1], None, ValueError),
+        (list_that_holds_itself(), None, ValueError),
+        (256, "uint8", ValueError),
+        (-1, "uint64", ValueError),
+        (2**63, None, ValueError),
+        (float("nan"), "int32", ValueError),
+        ("1", None, TypeError),
+        ([1, None], None, TypeError),
+        (np.zeros(1, complex), None, TypeError),
+        (np.array(["a"]), None, TypeError),
+        (np.array([None]), None, TypeError),
+        (np.zeros(1, "datetime64[s]"), None, TypeError),
+    ],
+)
+def test_asarray_refuses_what_it_cannot_hold(source, dtype, error):
+    with pytest.raises(error, match="asarray") as caught:
+        gb.asarray(source, dtype)
+    assert isinstance(caught.value, gb.Error)
+
+
+@pytest.mark.parametrize("take", [gb.asarray, gb.from_dlpack])
+def test_an_import_copies(take):
+    source = np.zeros(3)
+    x = take(source)
+    source[0] = 1
+    assert x.tolist() == [0, 0, 0]
+    with pytest.raises((ValueError, BufferError), match="cop"):
+        take(source, copy=False)
+
+
+def test_an_export_is_read_only_or_a_copy():
+    x = gb.arange(3)
+    for view in (x.numpy(), np.asarray(x), np.from_dlpack(x, copy=False)):
+        with pytest.raises(ValueError, match="WRITEABLE"):
+            view.flags.writeable = True
+    for private in (np.array(x), np.from_dlpack(x)):
+        assert not np.shares_memory(private, x.numpy())
+    with pytest.raises(BufferError):
+        x.__dlpack__(copy=False)
+
+
+def test_an_exported_array_outlives_the_tensor_and_misses_its_writes():
+    x = gb.arange(3)
+    exported = x.numpy()
+    x[0] = 7
+    del x
+    reuses_memory = gb.arange(3) + 1
+    assert (exported.tolist(), reuses_memory.tolist()) == ([0, 1, 2], [1, 2, 3])
+
+
+def test_bfloat16_leaves_by_every_way_but_numpys_dtypes():
+    x = gb.asarray([1.5, -2], "bfloat16")
+    with pytest.raises(TypeError, match=r'astype\("float32"\)'):
+        x.numpy()
+    assert np.asarray(x, "float32").tolist() == x.tolist() == [1.5, -2]
+    for back in (pickle.loads(pickle.dumps(x)), gb.from_dlpack(x.__dlpack__())):
+        assert (back.dtype, back.tolist()) == ("bfloat16", [1.5, -2])
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, gb.asarray, lambda x: +x])
+def test_a_copy_is_independent(duplicate):
+    x = gb.arange(2)
+    y = duplicate(x)
+    y[0] = 5
+    assert (x.tolist(), y.tolist()) == ([0, 1], [5, 1])
+
+
+def test_a_damaged_pickle_raises():
+    damaged = pickle.dumps(gb.arange(2, dtype="int32")).replace(b"int32", b"int64")
+    with pytest.raises(gb.errors.FormatError, match="pickle"):
+        pickle.loads(damaged)
+
+
+def test_one_element_converts_to_a_number():
+    assert [type(gb.ones((), dtype).item()) for dtype in (bool, int, float)] == [bool, int, float]
+    x = gb.asarray([-2.75])
+    assert (int(x), float(x), bool(x), f"{x:.1e}") == (-2, -2.75, True, "-2.8e+00")
+    assert "abc"[gb.asarray(1)] == "b"
+    with pytest.raises(TypeError, match="rank 0"):
+        "abc"[x[0]]
+    with pytest.raises(ValueError, match="ambiguous"):
+        bool(gb.ones(2))
+
+
+def test_printing_is_numpys():
+    x = gb.asarray([[1.5, 2], [3, 40]])
+    assert str(x) == f"{x}" == "[[ 1.5  2. ]\n [ 3.  40. ]]"
+    assert repr(x) == "Tensor([[ 1.5,  2. ],\n        [ 3. , 40. ]], dtype=float32)"
+    assert repr(x[:0]) == "Tensor([], shape=(0, 2), dtype=float32)"
+    assert repr(gb.asarray(True)) == "Tensor(True, dtype=bool)"
+
+
+def test_a_dtype_equals_its_name_and_numpys():
+    dtype = gb.ones(1).dtype
+    assert dtype is gb.float32 is pickle.loads(pickle.dumps(dtype))
+    assert str(dtype) == f"{dtype}" == dtype == "float32"
+    assert dtype == np.float32
+    assert dtype == np.dtype(dtype)
+    assert gb.bool == np.bool_
+    assert dtype != np.float64
+    assert {"float32": 1}[dtype] == 1

@@ -1,0 +1,138 @@
+"""The package as a guest of the interpreter: threads, signals, start and exit."""
+
+import signal
+import subprocess
+import sys
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import glueball as gb
+from glueball import autograd
+
+
+def run_python(program):
+    return subprocess.run(
+        [sys.executable, "-X", "dev", "-c", textwrap.dedent(program)],
+        cwd=Path(gb.__file__).parent.parent,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+
+
+def test_tensors_work_without_importing_numpy():
+    result = run_python("""
+        import sys, glueball as gb
+        print((gb.asarray([1, 2])[1] * 2.0).item(), "numpy" in sys.modules)
+    """)
+    assert (result.stdout, result.stderr) == ("4.0 False\n", "")
+
+
+def test_exit_reports_no_leak():
+    result = run_python("""
+        import glueball as gb
+        x = gb.random.normal(3, generator=gb.random.default_generator())
+        x.attach_grad()
+        context = gb.autograd.record()
+        with context:
+            y = gb.hybridize(lambda x: gb.topk(x, 1).values)(x)
+        exported, dtype, info, text = y.numpy(), y.dtype, gb.finfo(y), repr(y)
+    """)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_exit_is_clean_while_a_daemon_thread_computes():
+    result = run_python("""
+        import threading, glueball as gb
+        started = threading.Event()
+        def work(x):
+            while True:
+                x @ x
+                started.set()
+        threading.Thread(target=work, args=(gb.ones((100, 100)),), daemon=True).start()
+        started.wait()
+    """)
+    assert result.returncode == 0, result.stderr
+
+
+def another_thread_runs_during(call, repeats):
+    """Whether `call` ever lets go of the GIL, which the interpreter is kept from taking away."""
+    gate, ran = threading.Lock(), []
+    gate.acquire()
+    thread = threading.Thread(target=lambda: ran.append(gate.acquire()))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        thread.start()
+        gate.release()
+        for _ in range(repeats):
+            call()
+            if ran:
+                return True
+        return False
+    finally:
+        sys.setswitchinterval(interval)
+        thread.join()
+
+
+def test_the_gil_is_released_for_large_work_and_for_graphs_only():
+    small, column = gb.arange(16.0), gb.arange(300.0)[:, None]
+    assert not another_thread_runs_during(lambda: gb.exp(small + small)[0].item(), 5000)
+    for call in (
+        lambda: column + column.T,
+        lambda: gb.random.normal(10_000),
+        gb.hybridize(lambda: small + small),
+    ):
+        assert another_thread_runs_during(call, 1_000_000)
+
+
+def test_a_reader_sees_a_whole_value_while_another_thread_rebinds_it():
+    x, done = gb.zeros(20_000), threading.Event()
+
+    def write(target):
+        while not done.is_set():
+            target += 1
+            target[:] = 0
+
+    with ThreadPoolExecutor(1) as pool:
+        writer = pool.submit(write, x)
+        try:
+            spreads = {gb.var(x).item() for _ in range(100)}
+        finally:
+            done.set()
+        writer.result()
+    assert spreads == {0}
+
+
+def test_ctrl_c_stops_a_loop_of_operators_and_restores_the_modes():
+    @gb.hybridize
+    def endless(x):
+        with autograd.record():
+            signal.setitimer(signal.ITIMER_REAL, 0.01)
+            while True:
+                x = gb.tanh(x)
+
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            endless(gb.ones(8))
+    finally:
+        signal.signal(signal.SIGALRM, previous)
+    runs = gb.hybrid.statistics().runs
+    assert (gb.ones(1) + 1).item() == 2
+    assert (autograd.is_recording(), gb.hybrid.statistics().runs) == (False, runs)
+
+
+def test_the_thread_count_and_the_target_can_be_set():
+    threads, targets = gb.num_threads(), gb.simd_targets()
+    try:
+        gb.set_num_threads(3)
+        gb.set_simd_target(targets[-1].name)
+        assert (gb.num_threads(), gb.simd_target().name) == (3, targets[-1].name)
+    finally:
+        gb.set_num_threads(threads)
+        gb.set_simd_target(targets[0].name)
