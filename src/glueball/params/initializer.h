@@ -91,6 +91,7 @@ class Orthogonal {
  public:
   explicit Orthogonal(double gain = 1);
   Tensor operator()(const Shape& shape, DType dtype) const;
+  double gain() const { return gain_; }
 
  private:
   double gain_;

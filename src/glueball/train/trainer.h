@@ -60,6 +60,8 @@ class Trainer {
   const ParameterStore& params() const { return params_; }
   /// The optimizer.
   optim::Optimizer& optimizer() const { return *optimizer_; }
+  /// The options that it was made with.
+  const TrainerOptions& options() const { return options_; }
   /// The learning rate of the next step.
   double learning_rate() const { return optimizer_->learning_rate()(steps_); }
   /// The last step's norm of all gradients before `clip_norm` applied, as a float64 of rank 0.
