@@ -4,3 +4,7 @@ foreach(program IN LISTS programs)
   add_executable(${name} ${program})
   target_link_libraries(${name} PRIVATE glueball::glueball)
 endforeach()
+
+if(GLUEBALL_BUILD_TESTS)
+  add_test(NAME shared_encoder COMMAND shared_encoder)
+endif()
