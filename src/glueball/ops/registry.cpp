@@ -11,6 +11,7 @@ constexpr std::array families = {
     arithmetic_ops,
     convolution_ops,
     creation_ops,
+    ctc_ops,
     cumulative_ops,
     gather_ops,
     indexing_ops,

@@ -18,6 +18,7 @@ engine::OpList activation_ops();
 engine::OpList arithmetic_ops();
 engine::OpList convolution_ops();
 engine::OpList creation_ops();
+engine::OpList ctc_ops();
 engine::OpList cumulative_ops();
 engine::OpList gather_ops();
 engine::OpList indexing_ops();
