@@ -1,0 +1,248 @@
+#include "glueball/ops/resampling.h"
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <optional>
+
+#include "glueball/base/fail.h"
+#include "glueball/engine/value.h"
+#include "glueball/hybrid/region.h"
+#include "glueball/ops/gather.h"
+#include "glueball/ops/operators.h"
+#include "glueball/ops/precision.h"
+#include "glueball/ops/rearranging.h"
+#include "glueball/ops/reduction.h"
+#include "glueball/ops/shape.h"
+
+// Positions are computed by operators from `Size`s, so that a trace of them serves any resolution.
+// They are computed eagerly, because `take` would cut the open graph to read pending ones.
+
+namespace glueball {
+namespace {
+
+constexpr int first_spatial_axis = 2;
+
+// Keeps the products of sizes far from overflow.
+constexpr std::int64_t largest_size = std::int64_t{1} << 30;
+
+// Raises unless `x` has spatial axes, none of them empty, and `count` values can be shared out.
+void check_axes(std::string_view who, const Tensor& x, std::string_view option, std::size_t count) {
+  const Dims& dims = engine::layout_of(x).dims;
+  if (x.rank() <= first_spatial_axis ||
+      std::count(dims.begin() + first_spatial_axis, dims.end(), 0) > 0) {
+    fail("{}: takes (batch, channels) and spatial axes that are not empty, not the shape {}", who,
+         dims);
+  }
+  if (count != 1 && count != dims.size() - first_spatial_axis) {
+    fail("{}: the {} needs one value, or one for each spatial axis of {}, but has {}", who, option,
+         dims, count);
+  }
+}
+
+void check_sizes(std::string_view who, const Tensor& x, std::string_view option,
+                 const Dims& sizes) {
+  check_axes(who, x, option, sizes.size());
+  for (const std::int64_t size : sizes) {
+    if (size < 1 || size > largest_size) {
+      fail("{}: the {} {} must be from 1 to {}", who, option, sizes, largest_size);
+    }
+  }
+}
+
+void check_floating(std::string_view who, const Tensor& x) {
+  if (!is_floating(x.dtype())) {
+    fail<TypeError>("{}: is not defined for {}; cast the input with astype", who, x.dtype());
+  }
+}
+
+auto on_axis(const auto& values, int axis) {
+  return values[values.size() == 1 ? 0 : axis - first_spatial_axis];
+}
+
+// `values` with the `count` axes of size 1 after it that make it broadcast further forward.
+Tensor before_axes(Tensor values, int count) {
+  for (int i = 0; i < count; ++i) {
+    values = expand_dims(values, -1);
+  }
+  return values;
+}
+
+/// The change of one axis.
+struct Resize {
+  Size from;
+  Size to;
+  /// Given only if it is no whole number, for then `to / from` is not quite the same.
+  std::optional<double> scale;
+
+  /// Each of `places` in the output, in units of the input's elements.
+  Tensor to_input(const Tensor& places) const {
+    return scale ? places / *scale : places * from / to;
+  }
+  Tensor places() const { return astype(arange(to), DType::float64); }
+};
+
+Resize resize_of(const Tensor& x, int axis, const InterpolateOptions& options) {
+  const Size from = x.size(axis);
+  if (options.scale_factor.empty()) {
+    return {.from = from, .to = on_axis(options.size, axis)};
+  }
+  const double scale = on_axis(options.scale_factor, axis);
+  const double to = std::floor(scale * static_cast<double>(engine::layout_of(x).dims[axis]));
+  if (!(to >= 1 && to <= largest_size)) {
+    fail("interpolate: the scale_factor {} gives axis {} of {} the size {}, not one from 1 to {}",
+         scale, axis, engine::layout_of(x).dims, to, largest_size);
+  }
+  if (scale == std::floor(scale)) {
+    return {.from = from, .to = from * static_cast<std::int64_t>(scale)};
+  }
+  return {.from = from,
+          .to = static_cast<std::int64_t>(scale * static_cast<double>(std::int64_t{from})),
+          .scale = scale};
+}
+
+Tensor nearest_positions(const Resize& resize) {
+  const hybrid::ForceEager eager;
+  return minimum(astype(resize.to_input(resize.places()), DType::int64), resize.from - 1);
+}
+
+/// The two elements that each output lies between, and how far it is from the lower.
+struct Neighbours {
+  Tensor lower;
+  Tensor upper;
+  Tensor fraction;
+};
+
+Neighbours neighbours_of(const Resize& resize, bool align_corners) {
+  const hybrid::ForceEager eager;
+  const Tensor places = resize.places();
+  const Tensor source = align_corners
+                            ? places * (resize.from - 1) / maximum(full({}, resize.to - 1), 1)
+                            : maximum(resize.to_input(places + 0.5) - 0.5, 0);
+  const Tensor lower = minimum(astype(source, DType::int64), resize.from - 1);
+  return {.lower = lower, .upper = minimum(lower + 1, resize.from - 1), .fraction = source - lower};
+}
+
+Tensor interpolate_axis(const Tensor& x, int axis, const InterpolateOptions& options) {
+  const Resize resize = resize_of(x, axis, options);
+  if (options.mode == Interpolation::linear) {
+    const Neighbours around = neighbours_of(resize, options.align_corners);
+    const Tensor share = before_axes(astype(around.fraction, x.dtype()), x.rank() - 1 - axis);
+    const Tensor lower = take(x, around.lower, axis);
+    const Tensor upper = take(x, around.upper, axis);
+    const Tensor kept = lower * (1 - share);
+    return kept + upper * share;
+  }
+  if (!options.scale_factor.empty() && !resize.scale) {
+    return repeat(x, static_cast<std::int64_t>(on_axis(options.scale_factor, axis)), axis);
+  }
+  return take(x, nearest_positions(resize), axis);
+}
+
+/// The windows on one axis, as rows of one width. A shorter window repeats its last position.
+struct Windows {
+  Windows(Size from, std::int64_t to) {
+    const hybrid::ForceEager eager;
+    const Tensor index = expand_dims(arange(to), 1);
+    const Tensor start = floor_divide(index * from, to);
+    const Tensor stop = floor_divide((index + 1) * from + (to - 1), to);
+    const Tensor reach = start + arange((from + 2 * to - 2) / to);
+    positions = minimum(reach, stop - 1);
+    inside = reach < stop;
+    lengths = squeeze(stop - start, {1});
+  }
+
+  Tensor positions;
+  Tensor inside;
+  Tensor lengths;
+};
+
+// Unlike `max`, this gives the whole gradient to the first of equals.
+Tensor first_max(const Tensor& x, int axis, ReduceOptions options) {
+  const Tensor winner = argmax(x, axis, {.keepdims = true});
+  const Tensor wins = before_axes(arange(x.size(axis)), x.rank() - 1 - axis) == winner;
+  return max(where(wins, x, -std::numeric_limits<double>::infinity()), axis, options);
+}
+
+}  // namespace
+
+Tensor interpolate(const Tensor& x, const InterpolateOptions& options) {
+  if (options.size.empty() == options.scale_factor.empty()) {
+    fail("interpolate: give either a size or a scale_factor");
+  }
+  if (options.size.empty()) {
+    check_axes("interpolate", x, "scale_factor", options.scale_factor.size());
+  } else {
+    check_sizes("interpolate", x, "size", options.size.dims());
+  }
+  const bool linear = options.mode == Interpolation::linear;
+  if (linear) {
+    check_floating("linear interpolate", x);
+  } else if (options.align_corners) {
+    fail("interpolate: align_corners is only for the linear mode");
+  }
+  Tensor result = linear ? widen(x) : x;
+  // The last axis is the slowest to gather along, so it goes while the tensor is smallest.
+  for (int axis = x.rank(); axis-- > first_spatial_axis;) {
+    result = interpolate_axis(result, axis, options);
+  }
+  return linear ? narrow(result, x.dtype()) : result;
+}
+
+Tensor adaptive_average_pool(const Tensor& x, const Dims& size) {
+  check_sizes("adaptive_average_pool", x, "size", size);
+  check_floating("adaptive_average_pool", x);
+  if (*std::max_element(size.begin(), size.end()) == 1) {
+    Dims axes(x.rank() - first_spatial_axis, 0);
+    std::iota(axes.begin(), axes.end(), first_spatial_axis);
+    return mean(x, axes, {.keepdims = true});
+  }
+  Tensor result = widen(x);
+  for (int axis = first_spatial_axis; axis < x.rank(); ++axis) {
+    const Windows windows(x.size(axis), on_axis(size, axis));
+    const int after = x.rank() - 1 - axis;
+    const Tensor taken = take(result, windows.positions, axis);
+    const Tensor sums = sum(where(before_axes(windows.inside, after), taken, 0), axis + 1);
+    result = sums / before_axes(windows.lengths, after);
+  }
+  return narrow(result, x.dtype());
+}
+
+Tensor adaptive_max_pool(const Tensor& x, const Dims& size) {
+  check_sizes("adaptive_max_pool", x, "size", size);
+  check_floating("adaptive_max_pool", x);
+  Tensor result = x;
+  // From the last axis back, the first of equals on each is the first in row-major order.
+  for (int axis = x.rank(); axis-- > first_spatial_axis;) {
+    if (on_axis(size, axis) == 1) {
+      result = first_max(result, axis, {.keepdims = true});
+    } else {
+      const Windows windows(x.size(axis), on_axis(size, axis));
+      result = first_max(take(result, windows.positions, axis), axis + 1, {});
+    }
+  }
+  return result;
+}
+
+Tensor pixel_shuffle(const Tensor& x, const Dims& factor) {
+  check_sizes("pixel_shuffle", x, "factor", factor);
+  const int spatial_rank = x.rank() - first_spatial_axis;
+  const Dims block = factor.size() == 1 ? Dims(spatial_rank, factor[0]) : factor;
+  check_shape("pixel_shuffle", block);
+  if (const std::int64_t channels = engine::layout_of(x).dims[1]; channels % product(block) != 0) {
+    fail("pixel_shuffle: {} channels do not divide into blocks of {}", channels, block);
+  }
+  Shape split = {x.size(0), x.size(1) / product(block)};
+  Shape merged = split;
+  Dims order = {0, 1};
+  split.append(block.begin(), block.end());
+  for (int axis = first_spatial_axis; axis < x.rank(); ++axis) {
+    split.push_back(x.size(axis));
+    merged.push_back(x.size(axis) * on_axis(block, axis));
+    order.push_back(spatial_rank + axis);
+    order.push_back(axis);
+  }
+  return reshape(permute_dims(reshape(x, split), order), merged);
+}
+
+}  // namespace glueball
