@@ -1,7 +1,10 @@
 #include "glueball/nn/layer_support.h"
 
+#include <cmath>
+
 #include "glueball/base/fail.h"
 #include "glueball/engine/value.h"
+#include "glueball/ops/shape.h"
 
 namespace glueball::nn {
 
@@ -12,6 +15,13 @@ std::int64_t positive(std::string_view name, std::int64_t count) {
     fail("{} must be positive, but is {}", name, count);
   }
   return count;
+}
+
+double finite(std::string_view name, double value) {
+  if (!std::isfinite(value)) {
+    fail("{} must be finite, but is {}", name, value);
+  }
+  return value;
 }
 
 std::int64_t positive_or_unknown(std::string_view name, std::optional<std::int64_t> count) {
@@ -50,6 +60,22 @@ void fit_to_input(const Block& layer, const Parameter& parameter, const Tensor& 
   if (!parameter.initialized()) {
     parameter.complete_shape(dims);
   }
+}
+
+Tensor with_trailing_axes(Tensor x, int count) {
+  for (int i = 0; i < count; ++i) {
+    x = expand_dims(x, -1);
+  }
+  return x;
+}
+
+bool same_but_for_ones(const Dims& a, const Dims& b) {
+  const auto without_ones = [](const Dims& dims) {
+    Dims kept;
+    std::remove_copy(dims.begin(), dims.end(), std::back_inserter(kept), 1);
+    return kept;
+  };
+  return without_ones(a) == without_ones(b);
 }
 
 std::string setting(std::string_view name, const Dims& values) {

@@ -12,6 +12,9 @@ const Dims& dims_of(const Tensor& x);
 /// `count`, which the setting `name` gives. It raises unless that is positive.
 std::int64_t positive(std::string_view name, std::int64_t count);
 
+/// `value`, which the setting `name` gives. It raises unless that is finite.
+double finite(std::string_view name, double value);
+
 /// A positive `count`, or `unknown_size` if there is none.
 std::int64_t positive_or_unknown(std::string_view name, std::optional<std::int64_t> count);
 
@@ -25,6 +28,12 @@ void check_spatial_rank(const Block& layer, const Tensor& x, int spatial_rank);
 /// if it has another, or another dtype than `x`.
 void fit_to_input(const Block& layer, const Parameter& parameter, const Tensor& x,
                   const Dims& dims);
+
+/// `x` with `count` more axes of size 1 at its end, so that it broadcasts further forward.
+Tensor with_trailing_axes(Tensor x, int count);
+
+/// Whether two shapes are the same but for axes of size 1, as (n,) and (n, 1) are.
+bool same_but_for_ones(const Dims& a, const Dims& b);
 
 /// ", name=values" for `Block::settings`, or nothing for an empty list.
 std::string setting(std::string_view name, const Dims& values);

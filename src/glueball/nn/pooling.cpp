@@ -2,7 +2,7 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/nn/layer_support.h"
-#include "glueball/ops/reduction.h"
+#include "glueball/ops/resampling.h"
 
 namespace glueball::nn {
 
@@ -38,9 +38,27 @@ Tensor Pooling::forward(const Tensor& x) {
   return averages_ ? average_pool(x, windows_) : max_pool(x, windows_);
 }
 
-Tensor GlobalAvgPool2D::forward(const Tensor& x) {
-  check_spatial_rank(*this, x, 2);
-  return mean(x, {2, 3}, {.keepdims = true});
+AdaptivePooling::AdaptivePooling(PoolKind kind, int spatial_rank,
+                                 const std::optional<PerAxis>& output_size)
+    : kind_(kind),
+      spatial_rank_(spatial_rank),
+      output_size_(
+          output_size ? window_sizes("AdaptivePool: output_size", output_size->values, spatial_rank)
+                      : Dims()) {}
+
+std::string AdaptivePooling::type_name() const {
+  return fmt::format("{}{}Pool{}D", output_size_.empty() ? "Global" : "Adaptive",
+                     kind_ == PoolKind::average ? "Avg" : "Max", spatial_rank_);
+}
+
+std::string AdaptivePooling::settings() const {
+  return output_size_.empty() ? "" : fmt::format("output_size={}", output_size_);
+}
+
+Tensor AdaptivePooling::forward(const Tensor& x) {
+  check_spatial_rank(*this, x, spatial_rank_);
+  const Dims size = output_size_.empty() ? Dims{1} : output_size_;
+  return kind_ == PoolKind::average ? adaptive_average_pool(x, size) : adaptive_max_pool(x, size);
 }
 
 }  // namespace glueball::nn

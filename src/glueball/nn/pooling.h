@@ -63,11 +63,53 @@ using AvgPool1D = Pool<AvgPoolOptions, 1>;
 using AvgPool2D = Pool<AvgPoolOptions, 2>;
 using AvgPool3D = Pool<AvgPoolOptions, 3>;
 
-/// The mean of each channel, which takes (batch, channels, height, width) to
-/// (batch, channels, 1, 1).
-class GlobalAvgPool2D : public Block {
+/// What a pooling keeps of each window.
+enum class PoolKind : bool { max, average };
+
+/// Pools (batch, channels, spatial...) to the same spatial sizes, whatever those of the input are.
+class AdaptivePooling : public Block {
+ public:
+  std::string type_name() const override;
+  std::string settings() const override;
+
  protected:
+  /// With no `output_size`, each channel is one window.
+  AdaptivePooling(PoolKind kind, int spatial_rank, const std::optional<PerAxis>& output_size);
   Tensor forward(const Tensor& x) override;
+
+ private:
+  PoolKind kind_;
+  int spatial_rank_;
+  Dims output_size_;
 };
+
+/// `adaptive_max_pool` or `adaptive_average_pool` as a layer: `AdaptiveAvgPool2D(7)`.
+template <PoolKind Kind, int SpatialRank>
+class AdaptivePool : public AdaptivePooling {
+ public:
+  explicit AdaptivePool(const PerAxis& output_size)
+      : AdaptivePooling(Kind, SpatialRank, output_size) {}
+};
+
+using AdaptiveMaxPool1D = AdaptivePool<PoolKind::max, 1>;
+using AdaptiveMaxPool2D = AdaptivePool<PoolKind::max, 2>;
+using AdaptiveMaxPool3D = AdaptivePool<PoolKind::max, 3>;
+using AdaptiveAvgPool1D = AdaptivePool<PoolKind::average, 1>;
+using AdaptiveAvgPool2D = AdaptivePool<PoolKind::average, 2>;
+using AdaptiveAvgPool3D = AdaptivePool<PoolKind::average, 3>;
+
+/// The largest element or the mean of each channel. The spatial axes stay, with size 1.
+template <PoolKind Kind, int SpatialRank>
+class GlobalPool : public AdaptivePooling {
+ public:
+  GlobalPool() : AdaptivePooling(Kind, SpatialRank, std::nullopt) {}
+};
+
+using GlobalMaxPool1D = GlobalPool<PoolKind::max, 1>;
+using GlobalMaxPool2D = GlobalPool<PoolKind::max, 2>;
+using GlobalMaxPool3D = GlobalPool<PoolKind::max, 3>;
+using GlobalAvgPool1D = GlobalPool<PoolKind::average, 1>;
+using GlobalAvgPool2D = GlobalPool<PoolKind::average, 2>;
+using GlobalAvgPool3D = GlobalPool<PoolKind::average, 3>;
 
 }  // namespace glueball::nn

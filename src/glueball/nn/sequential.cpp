@@ -1,6 +1,7 @@
 #include "glueball/nn/sequential.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/ops/joining.h"
 
 namespace glueball::nn {
 
@@ -31,6 +32,27 @@ std::string Sequential::next_name() const {
                      [&](const Child& child) { return child.name == name; })) {
       return name;
     }
+  }
+}
+
+Tree Concatenate::forward_tree(const Arguments& arguments) {
+  if (children().empty()) {
+    fail("{}: it has no branches to join; append some", label());
+  }
+  Tensors results;
+  for (std::size_t i = 0; i < size(); ++i) {
+    results.push_back(children()[i].block->call(arguments));
+  }
+  return concat(results, axis_);
+}
+
+Tree Identity::forward_tree(const Arguments& arguments) {
+  return arguments.bind(label(), {"x"})[0];
+}
+
+Lambda::Lambda(std::function<Tensor(const Tensor&)> function) : function_(std::move(function)) {
+  if (!function_) {
+    fail("Lambda: the function is empty");
   }
 }
 

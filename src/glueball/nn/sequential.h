@@ -40,4 +40,40 @@ class Sequential : public Block {
   std::string next_name() const;
 };
 
+/// Passes its arguments to each of its children, and joins their results along an axis:
+/// `Concatenate both(1, Conv2D(8, 1), Identity());`.
+class Concatenate : public Sequential {
+ public:
+  /// Appends each of `branches`.
+  template <std::derived_from<Block>... Branches>
+  explicit Concatenate(int axis = -1, Branches&&... branches) : axis_(axis) {
+    (append(std::forward<Branches>(branches)), ...);
+  }
+  std::string settings() const override { return "axis=" + std::to_string(axis_); }
+
+ protected:
+  Tree forward_tree(const Arguments& arguments) override;
+
+ private:
+  int axis_;
+};
+
+/// Returns its one argument, as for the shortcut in a `Concatenate`.
+class Identity : public Block {
+ protected:
+  Tree forward_tree(const Arguments& arguments) override;
+};
+
+/// A function with no parameters as a layer: `Lambda([](const Tensor& x) { return 2 * x; })`.
+class Lambda : public Block {
+ public:
+  explicit Lambda(std::function<Tensor(const Tensor&)> function);
+
+ protected:
+  Tensor forward(const Tensor& x) override { return function_(x); }
+
+ private:
+  std::function<Tensor(const Tensor&)> function_;
+};
+
 }  // namespace glueball::nn
