@@ -24,9 +24,12 @@ constexpr std::initializer_list<Unary> unary_methods = {
     {"abs", abs, "The magnitude."},
     {"exp", exp, "e to the power `x`."},
     {"log", log, "The natural logarithm."},
+    {"relu", relu, "`maximum(x, 0)`. The gradient at 0 is 0."},
     {"round", round, "The nearest integer, ties to even, in the same dtype."},
+    {"sigmoid", sigmoid, "`1 / (1 + exp(-x))`."},
     {"sqrt", sqrt, "The square root."},
     {"square", square, "`x * x`."},
+    {"tanh", tanh, "The hyperbolic tangent."},
 };
 
 constexpr std::initializer_list<Unary> unary_functions = {
@@ -62,9 +65,7 @@ constexpr std::initializer_list<Unary> unary_functions = {
     {"positive", positive, "`+x`, which is `x`."},
     {"real", real, "The real part, which is `x`: no dtype is complex."},
     {"reciprocal", reciprocal, "`1 / x`."},
-    {"relu", relu, "`maximum(x, 0)`. The gradient at 0 is 0."},
     {"selu", selu, "ELU with the scale and the alpha that keep a mean of 0 and a variance of 1."},
-    {"sigmoid", sigmoid, "`1 / (1 + exp(-x))`."},
     {"sign", sign, "-1, 0 or 1, or NaN for NaN."},
     {"signbit", signbit, "Whether each element has its sign bit set, as -0 does."},
     {"silu", silu, "`x * sigmoid(x)`, also called Swish."},
@@ -73,7 +74,6 @@ constexpr std::initializer_list<Unary> unary_functions = {
     {"softplus", softplus, "`log(1 + exp(x))` without overflow."},
     {"softsign", softsign, "`x / (1 + abs(x))`."},
     {"tan", tan, "The tangent of radians."},
-    {"tanh", tanh, "The hyperbolic tangent."},
     {"trunc", trunc, "The nearest integer towards zero, in the same dtype."},
 };
 

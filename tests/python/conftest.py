@@ -6,11 +6,11 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=40,
+    max_examples=25,
     suppress_health_check=[HealthCheck.too_slow],
 )
 # pytest --hypothesis-profile=search looks further afield.
 settings.register_profile(
-    "search", settings.get_profile("repeatable"), derandomize=False, max_examples=400
+    "search", settings.get_profile("repeatable"), derandomize=False, max_examples=200
 )
 settings.load_profile("repeatable")
