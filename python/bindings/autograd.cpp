@@ -57,13 +57,15 @@ std::optional<Tensor> gradient_of(const Tensor& x) { return grad_of(x); }
 
 Tensors apply_custom(const std::string& name, const Tensors& inputs, nb::handle forward,
                      nb::handle gradient) {
-  return autograd::custom_function(
-      name, inputs, [&](const Tensors& given) { return one_or_many(name, forward(given)); },
-      [name, callable = share(gradient)](const autograd::CustomContext& context) {
-        const nb::gil_scoped_acquire gil;
-        return one_or_many(
-            name, nb::handle(callable.get())(context.inputs, context.outputs, context.grads));
-      });
+  const auto call_forward = [&](const Tensors& given) {
+    return one_or_many(name, call(forward, nb::make_tuple(given)));
+  };
+  auto call_gradient = [name, function = share(gradient)](const autograd::CustomContext& context) {
+    const AcquireGil gil;
+    const nb::tuple args = nb::make_tuple(context.inputs, context.outputs, context.grads);
+    return one_or_many(name, call(function.get(), args));
+  };
+  return autograd::custom_function(name, inputs, call_forward, std::move(call_gradient));
 }
 
 bool same_value(nb::handle a, nb::handle b) {

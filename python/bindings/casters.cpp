@@ -61,8 +61,11 @@ nb::object to_python(Size size) { return nb::int_(static_cast<std::int64_t>(size
 nb::object to_python(Device /*device*/) { return nb::str("cpu"); }
 
 bool load(nb::handle source, Tensor& tensor) {
-  const Tensor* held = tensor_in(source);
-  tensor = held != nullptr ? *held : from_host(source);
+  if (const Tensor* held = tensor_in(source)) {
+    tensor = *held;
+  } else if (!source.type().is(tensor_type())) {  // One that only `__new__` made holds nothing.
+    tensor = from_host(source);
+  }
   return tensor.defined();
 }
 

@@ -17,6 +17,11 @@ int choice(std::string_view who, std::string_view given,
   return static_cast<int>(found - names.begin());
 }
 
+nb::object reduce_to_state(nb::handle self) {
+  return nb::make_tuple(nb::module_::import_("copyreg").attr("__newobj__"),
+                        nb::make_tuple(self.type()), self.attr("__getstate__")());
+}
+
 nb::object result_class(const char* name) {
   return nb::module_::import_("glueball._results").attr(name);
 }

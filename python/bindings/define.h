@@ -39,6 +39,9 @@ inline constexpr nb::call_guard<ReleaseGil> without_gil;
 int choice(std::string_view who, std::string_view given,
            std::initializer_list<std::string_view> names);
 
+/// A `__reduce__` over `__getstate__` and `__setstate__`, which the oldest pickle protocols need.
+nb::object reduce_to_state(nb::handle self);
+
 /// The class `name` of `glueball._results`, a named tuple.
 nb::object result_class(const char* name);
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "glueball/base/error.h"
 #include "glueball/engine/thread_state.h"
 #include "glueball/engine/value.h"
 
@@ -11,19 +12,39 @@ namespace {
 // The cheapest operator takes a microsecond or two on this many elements.
 constexpr double large_work = 8192;
 
-}  // namespace
-
-void ReleaseGil::acquire() noexcept {
-  // When the interpreter exits, it ends a daemon thread here by unwinding its stack, through frames
-  // that would then drop Python objects without the GIL. Parking the thread is what Python 3.14
-  // does.
+// When the interpreter exits, it ends a daemon thread by unwinding its stack, through frames of
+// ours that would then drop Python objects without the GIL. Like Python 3.14, we park the thread
+// instead.
+template <class Function>
+auto parking_at_exit(Function c_function) noexcept {
   try {
-    PyEval_RestoreThread(state_);
+    return c_function();
   } catch (...) {
     for (;;) {
       pause();
     }
   }
+}
+
+}  // namespace
+
+void ReleaseGil::acquire() noexcept {
+  parking_at_exit([&] { PyEval_RestoreThread(state_); });
+}
+
+AcquireGil::AcquireGil() {
+  if (!gil_.is_valid()) {
+    throw Error("cannot call Python: the interpreter is exiting");
+  }
+}
+
+nb::object call(nb::handle function, const nb::tuple& args, nb::handle kwargs) {
+  PyObject* result =
+      parking_at_exit([&] { return PyObject_Call(function.ptr(), args.ptr(), kwargs.ptr()); });
+  if (result == nullptr) {
+    throw nb::python_error();
+  }
+  return nb::steal(result);
 }
 
 void Work::add(const Tensor& tensor) {
@@ -74,7 +95,8 @@ RegionUnderGil::RegionUnderGil(bool enabled)
       region_(std::in_place, enabled) {}
 
 RegionUnderGil::~RegionUnderGil() {
-  const ReleaseGil released(outermost_);
+  // A region that was never left ends with its thread, which by then has no GIL to release.
+  const ReleaseGil released(outermost_ && Py_IsInitialized() != 0 && PyGILState_Check() != 0);
   region_.reset();
 }
 

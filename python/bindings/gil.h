@@ -28,6 +28,18 @@ class ReleaseGil {
   PyThreadState* state_;
 };
 
+/// Holds the GIL until the end of the scope. Once the interpreter is exiting, it raises instead.
+class AcquireGil {
+ public:
+  AcquireGil();
+
+ private:
+  nb::gil_scoped_acquire gil_;
+};
+
+/// `function(*args, **kwargs)`, for the user's code. A daemon thread can end inside it.
+nb::object call(nb::handle function, const nb::tuple& args, nb::handle kwargs = {});
+
 /// A guess, from a call's arguments, at whether it lasts long enough to release the GIL for.
 class Work {
  public:

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <nanobind/stl/string.h>
 
 #include "bindings/context.h"
@@ -8,23 +9,37 @@ namespace {
 
 nb::object call_in_region(nb::handle function, const nb::tuple& args, const nb::dict& kwargs) {
   const RegionUnderGil region;
-  return function(*args, **kwargs);
+  return call(function, args, kwargs);
 }
 
-std::string explain_call(nb::handle function, const nb::tuple& args, const nb::dict& kwargs,
-                         nb::handle locate) {
+// The innermost line that is running outside this package and NumPy. It runs no Python code, in
+// which Ctrl-C could raise while a region is ending.
+std::string users_line() {
+  const AcquireGil gil;
+  nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
+  for (; frame.is_valid() && !frame.is_none(); frame = frame.attr("f_back")) {
+    const nb::str name(frame.attr("f_globals").attr("get")("__name__", ""));
+    const std::string_view module = name.c_str();
+    const std::string_view package = module.substr(0, module.find('.'));
+    if (package != "glueball" && package != "numpy") {
+      const nb::bytes file(
+          frame.attr("f_code").attr("co_filename").attr("encode")("utf-8", "replace"));
+      return fmt::format("{}:{}", file.c_str(), nb::cast<int>(frame.attr("f_lineno")));
+    }
+  }
+  return {};
+}
+
+std::string explain_call(nb::handle function, const nb::tuple& args, const nb::dict& kwargs) {
   // A result that nothing holds when the region ends is dead code.
   nb::object result;
   const ReleaseGil released;
   return explain(
       [&] {
-        const nb::gil_scoped_acquire gil;
-        result = function(*args, **kwargs);
+        const AcquireGil gil;
+        result = call(function, args, kwargs);
       },
-      [&] {
-        const nb::gil_scoped_acquire gil;
-        return nb::cast<std::string>(locate());
-      });
+      [] { return users_line(); });
 }
 
 nb::object plan_statistics() {
@@ -49,10 +64,9 @@ void bind_hybrid(nb::module_& module) {
             nb::sig("def call_in_region(function: object, args: object, kwargs: object) "
                     "-> typing.Any"),
             "Calls `function(*args, **kwargs)` in a region.");
-  inner.def("explain_call", explain_call, "function"_a, "args"_a, "kwargs"_a, "locate"_a,
-            nb::sig("def explain_call(function: object, args: object, kwargs: object, "
-                    "locate: collections.abc.Callable[[], str]) -> str"),
-            "The same, returning a description of the plans. `locate` names a cut's place.");
+  inner.def("explain_call", explain_call, "function"_a, "args"_a, "kwargs"_a,
+            nb::sig("def explain_call(function: object, args: object, kwargs: object) -> str"),
+            "The same, returning a description of the plans.");
 }
 
 }  // namespace glueball::python

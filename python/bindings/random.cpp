@@ -62,6 +62,7 @@ void bind_generator(nb::module_& module) {
       .def(nb::init<std::uint64_t>(), "seed"_a = 0)
       .def_prop_rw("state", state_of, restore,
                    "The seed and the count of draws, which decide all the draws to come.")
+      .def("__reduce__", reduce_to_state)
       .def("__getstate__", state_of)
       .def("__setstate__",
            [](Generator& self, State state) { restore(*new (&self) Generator, state); });

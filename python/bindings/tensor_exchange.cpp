@@ -1,5 +1,6 @@
 #include <nanobind/ndarray.h>
 
+#include "bindings/define.h"
 #include "bindings/from_host.h"
 #include "bindings/tensor.h"
 #include "glueball/base/fail.h"
@@ -8,8 +9,6 @@
 
 namespace glueball::python {
 namespace {
-
-using namespace nb::literals;
 
 nb::dlpack::dtype to_dlpack(DType dtype) {
   using Code = nb::dlpack::dtype_code;
@@ -189,6 +188,7 @@ void bind_exchange(nb::module_& module, TensorClass& type) {
   type.def("__repr__", repr);
   type.def("__str__", to_text);
   type.def("__format__", format);
+  type.def("__reduce__", reduce_to_state);
   type.def("__getstate__", get_state, nb::sig("def __getstate__(self) -> object"));
   type.def("__setstate__", set_state, nb::sig("def __setstate__(self, state: object, /) -> None"));
 

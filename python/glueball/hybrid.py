@@ -3,7 +3,6 @@
 import functools
 import sys
 from collections.abc import Callable
-from types import FrameType
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 from glueball import errors
@@ -75,14 +74,4 @@ def explain(function: Callable[_P, object], /, *args: _P.args, **kwargs: _P.kwar
 
     The text gives the fused groups, the memory, and what cut the graph, with its file and line.
     """
-    return explain_call(function, args, kwargs, _caller)
-
-
-def _caller() -> str:
-    """The innermost line that is running outside this package and NumPy."""
-    frame: FrameType | None = sys._getframe()
-    while frame is not None:
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in ("glueball", "numpy"):
-            return f"{frame.f_code.co_filename}:{frame.f_lineno}"
-        frame = frame.f_back
-    return ""
+    return explain_call(function, args, kwargs)

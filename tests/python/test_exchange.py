@@ -145,6 +145,19 @@ def test_a_copy_is_independent(duplicate):
     assert (x.tolist(), y.tolist()) == ([0, 1], [5, 1])
 
 
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_every_pickle_protocol_works(protocol):
+    x, generator = pickle.loads(pickle.dumps([gb.arange(2), gb.random.Generator(7)], protocol))
+    assert (x.tolist(), generator.state) == ([0, 1], (7, 0))
+
+
+def test_a_tensor_that_was_never_initialised_raises():
+    hollow = gb.Tensor.__new__(gb.Tensor)
+    for call in (repr, len, gb.asarray, lambda x: x + 1):
+        with pytest.raises(TypeError):
+            call(hollow)
+
+
 def test_a_damaged_pickle_raises():
     damaged = pickle.dumps(gb.arange(2, dtype="int32")).replace(b"int32", b"int64")
     with pytest.raises(gb.errors.FormatError, match="pickle"):

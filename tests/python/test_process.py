@@ -45,18 +45,45 @@ def test_exit_reports_no_leak():
     assert (result.returncode, result.stderr) == (0, "")
 
 
-def test_exit_is_clean_while_a_daemon_thread_computes():
-    result = run_python("""
-        import threading, glueball as gb
-        started = threading.Event()
-        def work(x):
+@pytest.mark.parametrize(
+    "work",
+    [
+        "lambda: forever(lambda: x @ x)",
+        "gb.hybridize(forever)",
+        "lambda: gb.explain(forever)",
+        "lambda: (gb.hybrid.region().__enter__(), forever())",
+        "y.backward",
+    ],
+)
+def test_exit_is_clean_while_a_daemon_thread_works(work):
+    result = run_python(f"""
+        import sys, threading, time, glueball as gb
+
+        def forever(step=lambda: time.sleep(1e-4)):
             while True:
-                x @ x
+                step()
                 started.set()
-        threading.Thread(target=work, args=(gb.ones((100, 100)),), daemon=True).start()
+
+        class Endless(gb.autograd.Function):
+            def forward(self, x): return x
+            def backward(self, dy): forever()
+
+        class SlowExit:
+            def __del__(self, sleep=time.sleep): sleep(0.02)
+
+        started, sys.slow_exit, x = threading.Event(), SlowExit(), gb.ones((100, 100))
+        x.attach_grad()
+        with gb.autograd.record():
+            y = Endless()(x)
+        threading.Thread(target={work}, daemon=True).start()
         started.wait()
     """)
     assert result.returncode == 0, result.stderr
+
+
+def test_exit_is_clean_inside_a_region():
+    result = run_python("import glueball as gb; gb.hybrid.region().__enter__(); gb.ones(3) + 1")
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def another_thread_runs_during(call, repeats):
