@@ -51,6 +51,13 @@ Tree Tree::dict(std::vector<Field> fields) {
   return tree;
 }
 
+Tree Tree::opaque(std::shared_ptr<void> object, std::string type) {
+  Tree tree(std::move(type));
+  tree.kind_ = Kind::opaque;
+  tree.object_ = std::move(object);
+  return tree;
+}
+
 void Tree::expect(bool matches, std::string_view wanted) const {
   if (!matches) {
     fail<TypeError>("expected {}, but got {}", wanted, to_string(*this));
@@ -75,6 +82,11 @@ double Tree::real() const {
 const std::string& Tree::string() const {
   expect(kind_ == Kind::string, "a string");
   return string_;
+}
+
+void* Tree::object() const {
+  expect(kind_ == Kind::opaque, "an opaque object");
+  return object_.get();
 }
 
 const Tensor& Tree::tensor() const {
@@ -149,6 +161,8 @@ std::string to_string(const Tree& tree) {
       return "'" + tree.string() + "'";
     case Tree::Kind::tensor:
       return to_string(engine::layout_of(tree.tensor()));
+    case Tree::Kind::opaque:
+      return "<" + tree.string_ + ">";
     case Tree::Kind::list:
       return "[" + items_to_string(tree) + "]";
     case Tree::Kind::tuple:

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,7 @@ class Tree {
     real,
     string,
     tensor,
+    opaque,
     list,
     tuple,
     dict
@@ -58,6 +60,8 @@ class Tree {
   static Tree tuple(std::vector<Tree> items);
   /// `Tree::dict({{"mean", a}, {"scale", b}})`, in that order. A repeated key raises.
   static Tree dict(std::vector<Field> fields);
+  /// Another language's object, of the class `type`. Blocks pass it on, and a trace refuses it.
+  static Tree opaque(std::shared_ptr<void> object, std::string type);
 
   /// What this is.
   Kind kind() const { return kind_; }
@@ -72,6 +76,8 @@ class Tree {
   double real() const;
   /// The string.
   const std::string& string() const;
+  /// The opaque object.
+  void* object() const;
   /// The tensor.
   const Tensor& tensor() const;
   operator Tensor() const { return tensor(); }
@@ -93,6 +99,8 @@ class Tree {
   Tree map(FunctionRef<Tree(const Tensor&)> function) const;
 
  private:
+  friend std::string to_string(const Tree& tree);
+
   void expect(bool matches, std::string_view wanted) const;
 
   Kind kind_ = Kind::none;
@@ -100,6 +108,7 @@ class Tree {
   double real_ = 0;
   Tensor tensor_;
   std::string string_;
+  std::shared_ptr<void> object_;
   std::vector<Tree> items_;
   std::vector<std::string> keys_;
 };

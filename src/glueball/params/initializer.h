@@ -18,6 +18,7 @@ class Constant {
  public:
   explicit Constant(double value) : value_(value) {}
   Tensor operator()(const Shape& shape, DType dtype) const;
+  double value() const { return value_; }
 
  private:
   double value_;
@@ -28,6 +29,7 @@ class Uniform {
  public:
   explicit Uniform(double scale = 0.07);
   Tensor operator()(const Shape& shape, DType dtype) const;
+  double scale() const { return scale_; }
 
  private:
   double scale_;
@@ -38,6 +40,7 @@ class Normal {
  public:
   explicit Normal(double stddev = 0.01);
   Tensor operator()(const Shape& shape, DType dtype) const;
+  double stddev() const { return stddev_; }
 
  private:
   double stddev_;
@@ -59,6 +62,7 @@ class Xavier {
  public:
   explicit Xavier(const XavierOptions& options = {}) : options_(options) {}
   Tensor operator()(const Shape& shape, DType dtype) const;
+  const XavierOptions& options() const { return options_; }
 
  private:
   XavierOptions options_;
@@ -80,6 +84,7 @@ class Kaiming {
  public:
   explicit Kaiming(const KaimingOptions& options = {}) : options_(options) {}
   Tensor operator()(const Shape& shape, DType dtype) const;
+  const KaimingOptions& options() const { return options_; }
 
  private:
   KaimingOptions options_;

@@ -19,4 +19,7 @@ class ParameterObserver {
 /// This thread's observer, or null. Install one with `engine::Override`.
 inline constinit thread_local ParameterObserver* parameter_observer = nullptr;
 
+/// Keeps this thread from running initialisers, while it builds layers whose values exist already.
+inline constinit thread_local bool initializers_suspended = false;
+
 }  // namespace glueball

@@ -57,7 +57,10 @@ void check_multiplier(std::string_view name, std::string_view of, double multipl
 
 struct Parameter::Slot {
   explicit Slot(ParameterOptions given)
-      : options(std::move(given)), dtype(kept_as(options.dtype)), request(options.grad_req) {
+      : init(std::exchange(given.init, nullptr)),
+        options(std::move(given)),
+        dtype(kept_as(options.dtype)),
+        request(options.grad_req) {
     renew_leaf();
   }
 
@@ -75,16 +78,20 @@ struct Parameter::Slot {
 
   void store(const Tensor& fresh) {
     Tensor kept = settled(fresh);
+    Initializer spent;  // It may hold on to its own block. Its destructor runs after the lock's.
     const std::lock_guard lock(mutex);
     shape = kept.value()->layout.dims;
     std::swap(value, kept);
+    std::swap(init, spent);
   }
 
+  /// Guarded by `mutex`.
+  Initializer init;
   const ParameterOptions options;
   /// The slot that this one was tied to.
   std::shared_ptr<Slot> successor;
   /// Held while the initialiser runs, so that it runs once and readers need not wait for it.
-  std::mutex initializing;
+  std::recursive_mutex initializing;
   std::atomic<double> learning_rate_multiplier = 1;
   std::atomic<double> weight_decay_multiplier = 1;
   /// Guards all that follows.
@@ -121,7 +128,9 @@ Parameter Parameter::unshaped(ParameterOptions options) {
 
 Parameter Parameter::clone() const {
   Slot& own = slot();
-  Parameter copy = unshaped(own.options);
+  ParameterOptions options = own.options;
+  options.init = initializer();
+  Parameter copy = unshaped(std::move(options));
   copy.set_learning_rate_multiplier(own.learning_rate_multiplier);
   copy.set_weight_decay_multiplier(own.weight_decay_multiplier);
   Slot& fresh = copy.slot();
@@ -164,6 +173,11 @@ std::optional<Dims> Parameter::shape() const {
   return slot().shape;
 }
 
+Initializer Parameter::initializer() const {
+  const std::lock_guard lock(slot().mutex);
+  return slot().init;
+}
+
 bool Parameter::initialized() const { return stored().defined(); }
 
 bool Parameter::fits(const Dims& dims) const {
@@ -191,13 +205,14 @@ void Parameter::complete_shape(const Dims& dims) const {
     smallest.push_back(merged[axis] == unknown_size ? 1 : merged[axis]);
   }
   check_shape(name(), smallest);
-  if (!is_complete(merged) || !own.options.init) {
+  const Initializer init = initializer();
+  if (!is_complete(merged) || !init || initializers_suspended) {
     const std::lock_guard lock(own.mutex);
     own.shape = merged;
     return;
   }
   const Unwatched unwatched;
-  const Tensor value = own.options.init(merged, dtype());
+  const Tensor value = init(merged, dtype());
   if (value.dtype() != dtype() || value.shape().dims() != merged) {
     fail("{}: the initialiser was asked for {} {} but returned {} {}", name(), dtype(), merged,
          value.dtype(), value.shape());
@@ -215,7 +230,7 @@ Tensor Parameter::data() const {
   }
   fail<Error>("{}: the parameter, {}, has no value yet; {} load or set one", name(),
               to_string(*this),
-              own.options.init ? "call its block once, or" : "give it an initialiser, or");
+              initializer() ? "call its block once, or" : "give it an initialiser, or");
 }
 
 Tensor Parameter::stored() const {
@@ -262,6 +277,10 @@ void Parameter::cast(DType dtype) const {
   }
   Slot& own = slot();
   const Unwatched unwatched;
+  // Deferred arithmetic can call back into a host language, so it must not run under the lock.
+  if (const Tensor value = stored(); value.defined()) {
+    engine::read(value);
+  }
   const std::scoped_lock lock(own.initializing, own.mutex);
   if (!is_floating(own.dtype) || own.dtype == own.kept_as(dtype)) {
     return;
@@ -366,6 +385,7 @@ void Parameter::tie_to(const Parameter& other) const {
   Slot& own = slot();
   own.value = Tensor();
   own.node = {};
+  own.init = nullptr;
   own.successor = other.slot_;
 }
 

@@ -66,6 +66,8 @@ class Parameter {
   DType dtype() const;
   /// The shape, with `unknown_size` where it is not known yet. Empty if the rank is not.
   std::optional<Dims> shape() const;
+  /// What will make the value. It is empty once there is one.
+  Initializer initializer() const;
   /// Whether it has a value.
   bool initialized() const;
   /// Whether `dims` agrees with the shape wherever both are known.

@@ -41,11 +41,24 @@ bool matches_at_top(const Tree& nesting, const Tree& given) {
   return nesting.kind() == Kind::tensor || to_string(given) == to_string(nesting);
 }
 
+void refuse_opaque(const Tree& tree) {
+  if (tree.kind() == Kind::opaque) {
+    fail<TypeError>(
+        "trace: a graph cannot take or return {}; use tensors, numbers, strings and None, in plain "
+        "lists, tuples and dicts",
+        to_string(tree));
+  }
+  for (std::size_t i = 0; has_items(tree) && i < tree.items().size(); ++i) {
+    refuse_opaque(tree[i]);
+  }
+}
+
 }  // namespace
 
 Tensor placeholder() { return asarray(false); }
 
 Tree nesting_of(const Tree& tree) {
+  refuse_opaque(tree);
   return tree.map([](const Tensor&) -> Tree { return placeholder(); });
 }
 

@@ -12,7 +12,7 @@ namespace glueball::optim {
 class LearningRate {
  public:
   /// The same rate at every step.
-  LearningRate(double rate);
+  LearningRate(double rate = 0);
   /// The rate that `schedule` gives.
   template <std::invocable<std::int64_t> Schedule>
   requires(!std::same_as<Schedule, LearningRate>) LearningRate(Schedule schedule)
@@ -20,6 +20,11 @@ class LearningRate {
 
   /// The rate at `step`. One that is negative or not finite raises.
   double operator()(std::int64_t step) const;
+  /// The schedule, if it is a `Schedule`, or else null.
+  template <class Schedule>
+  const Schedule* target() const {
+    return schedule_.target<Schedule>();
+  }
 
  private:
   std::function<double(std::int64_t)> schedule_;

@@ -195,6 +195,7 @@ engine::WordBuffer read_attributes(const engine::Op& op, const Json& json,
 Json write_tree(const Tree& tree, FunctionRef<Json()> next_tensor) {
   switch (tree.kind()) {
     case Tree::Kind::none:
+    case Tree::Kind::opaque:  // No symbol holds one.
       return {};
     case Tree::Kind::boolean:
       return tree.boolean();
