@@ -18,6 +18,9 @@ void export_model(nn::Block& block, const std::string& path, const Arguments& ex
 }
 
 nn::SymbolBlock import_model(const std::string& path) {
+  if (path.ends_with(".onnx")) {
+    fail("{}: ONNX import is not supported; only a file from export can be read", path);
+  }
   return native::unpack(io::load_safetensors(path), path);
 }
 
