@@ -26,7 +26,7 @@ foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/glueball/${module} ${package}/${module} SYMBOLIC)
 endforeach()
 
-nanobind_add_stub(glueball_stubs MODULE glueball._core RECURSIVE
+nanobind_add_stub(glueball_stubs MODULE glueball._core RECURSIVE INCLUDE_PRIVATE
   OUTPUT_PATH ${package} OUTPUT ${package}/_core/__init__.pyi
   PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR}
   PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt

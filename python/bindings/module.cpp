@@ -32,6 +32,7 @@ NB_MODULE(_core, module) {
   bind_elementwise(module);
   bind_hybrid(module);
   bind_machine(module);
+  bind_model(module);
   bind_movement(module);
   bind_products(module);
   bind_profiler(module);

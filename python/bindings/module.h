@@ -16,6 +16,7 @@ void bind_dtypes(nb::module_& module);
 void bind_elementwise(nb::module_& module);
 void bind_hybrid(nb::module_& module);
 void bind_machine(nb::module_& module);
+void bind_model(nb::module_& module);
 void bind_movement(nb::module_& module);
 void bind_products(nb::module_& module);
 void bind_profiler(nb::module_& module);

@@ -2,10 +2,21 @@
 
 import math as _math
 
-from glueball import autograd as autograd, errors as errors, hybrid as hybrid, random as random
+from glueball import (
+    autograd as autograd,
+    data as data,
+    errors as errors,
+    hybrid as hybrid,
+    init as init,
+    loss as loss,
+    nn as nn,
+    optim as optim,
+    random as random,
+)
 from glueball._array_api import NamespaceInfo as _NamespaceInfo
 from glueball._core import *
 from glueball._dtype import DType as DType
+from glueball._export import trace as trace
 from glueball.errors import Error as Error
 from glueball.hybrid import explain as explain, force_eager as force_eager, hybridize as hybridize
 

@@ -1,6 +1,6 @@
 """Names for what the functions accept, for use in annotations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import EllipsisType
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glueball._core import Tensor
+from glueball._dtype import DType
 
 Array: TypeAlias = NDArray[Any]
 """A NumPy array."""
@@ -33,3 +34,9 @@ Device: TypeAlias = Literal["cpu"]
 _IndexEntry: TypeAlias = SupportsIndex | slice | EllipsisType | TensorLike | None
 Index: TypeAlias = _IndexEntry | tuple[_IndexEntry, ...]
 """What can stand between the brackets of a tensor."""
+
+Initializer: TypeAlias = Callable[[tuple[int, ...], DType], TensorLike]
+"""What makes a parameter's first value, of the shape and the dtype that it is given."""
+
+LearningRate: TypeAlias = float | Callable[[int], float]
+"""A rate, or a function that gives the rate of each step, counted from 0."""

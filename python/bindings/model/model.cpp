@@ -1,0 +1,34 @@
+#include "bindings/model/parts.h"
+
+namespace glueball::python {
+
+void bind_model(nb::module_& module) {
+  nb::module_ init = module.def_submodule("init");
+  bind_initializers(init);
+  bind_parameter(module);
+  bind_store(module);
+
+  nb::module_ layers = module.def_submodule("nn");
+  bind_block(layers);
+  bind_activation_layers(layers);
+  bind_basic_layers(layers);
+  bind_container_layers(layers);
+  bind_convolution_layers(layers);
+  bind_normalization_layers(layers);
+  bind_pooling_layers(layers);
+  bind_symbol_block(layers);
+
+  nb::module_ loss = module.def_submodule("loss");
+  bind_losses(loss);
+
+  nb::module_ optim = module.def_submodule("optim");
+  bind_schedules(optim);
+  bind_optimizer(optim);
+  bind_optimizers(optim);
+  bind_trainer(module, optim);
+
+  nb::module_ data = module.def_submodule("data");
+  bind_data(data);
+}
+
+}  // namespace glueball::python

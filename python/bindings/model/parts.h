@@ -1,0 +1,28 @@
+#pragma once
+
+#include "bindings/module.h"
+
+// The parts that `bind_model` joins. Each is defined in the file of its name.
+namespace glueball::python {
+
+void bind_initializers(nb::module_& module);
+void bind_parameter(nb::module_& module);
+void bind_store(nb::module_& module);
+void bind_block(nb::module_& module);
+void bind_symbol_block(nb::module_& module);
+void bind_losses(nb::module_& module);
+void bind_optimizer(nb::module_& module);
+void bind_optimizers(nb::module_& module);
+void bind_schedules(nb::module_& module);
+void bind_trainer(nb::module_& module, nb::module_& optim);
+void bind_data(nb::module_& module);
+
+// In layers/.
+void bind_activation_layers(nb::module_& module);
+void bind_basic_layers(nb::module_& module);
+void bind_container_layers(nb::module_& module);
+void bind_convolution_layers(nb::module_& module);
+void bind_normalization_layers(nb::module_& module);
+void bind_pooling_layers(nb::module_& module);
+
+}  // namespace glueball::python

@@ -1,0 +1,66 @@
+"""Tracing and export, with the arguments named as `forward` names them."""
+
+import inspect
+import os
+from typing import Any
+
+from glueball import _blocks, errors
+from glueball._core.nn import Block, Sequential, SymbolBlock, _Tracing
+
+
+def _argument_names(block: Block, count: int) -> list[str]:
+    """The names of the first `count` arguments, or none if the block does not state them."""
+    if isinstance(block, SymbolBlock):
+        return block.argument_names[:count]
+    if getattr(block.forward, "__func__", None) is Block.forward:
+        leads = isinstance(block, Sequential) and len(block) > 0
+        return _argument_names(next(iter(Block.children(block).values())), count) if leads else []
+    names = []
+    for name, parameter in inspect.signature(block.forward).parameters.items():
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            names += [f"{name}{i}" for i in range(count)]
+        elif parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD):
+            names.append(name)
+    return names[:count] if len(names) >= count else []
+
+
+def _tracing(
+    block: Block, args: tuple[Any, ...], kwargs: dict[str, Any], dynamic: object, predict_only: bool
+) -> _Tracing:
+    if not isinstance(block, Block):
+        raise errors.TypeError(f"trace: it takes a block, not {type(block).__name__}")
+    if dynamic:
+        raise errors.ValueError("dynamic axes are not supported: a graph has its example's shapes")
+    _blocks.collect_params(block)
+    return _Tracing(block, args, kwargs, _argument_names(block, len(args)), predict_only)
+
+
+def trace(
+    block: Block, /, *args: Any, dynamic: None = None, predict_only: bool = False, **kwargs: Any
+) -> SymbolBlock:
+    """Runs `block` on an example, and returns what it computed as a block with the same parameters.
+
+    No state or generator moves. Whatever Python decided is frozen, so reading a value that could
+    differ in another call raises.
+
+    Args:
+        block: It runs once in predict mode and once in train mode.
+        *args: The example. The graph's inputs take their names from the signature of `forward`.
+        dynamic: Not supported. Every axis has the size that it has in the example.
+        predict_only: Leaves out train mode, for a block or an example that cannot run in it.
+        **kwargs: The example's keyword arguments.
+    """
+    return _tracing(block, args, kwargs, dynamic, predict_only).trace()
+
+
+def export(
+    self: Block,
+    path: str | os.PathLike[str],
+    /,
+    *args: Any,
+    dynamic: None = None,
+    predict_only: bool = False,
+    **kwargs: Any,
+) -> None:
+    """`Block.export`."""
+    _tracing(self, args, kwargs, dynamic, predict_only).export(path)

@@ -1,0 +1,3 @@
+"""Readers of data sets."""
+
+from glueball._core.data import *

@@ -1,0 +1,3 @@
+"""Initialisers, which make the first values of parameters."""
+
+from glueball._core.init import *

@@ -1,0 +1,3 @@
+"""Losses: blocks from predictions and labels to one value for each sample."""
+
+from glueball._core.loss import *

@@ -1,0 +1,3 @@
+"""Optimizers, and schedules of the learning rate."""
+
+from glueball._core.optim import *
