@@ -31,7 +31,7 @@ struct ProtectedMembers : nn::Block {
   using Block::forward_tree;
 };
 
-nb::object call(nb::handle self, const nb::args& args, const nb::kwargs& kwargs) {
+nb::object call_block(nb::handle self, const nb::args& args, const nb::kwargs& kwargs) {
   nn::Block& block = block_in(self);
   Arguments arguments = to_arguments(args, kwargs);
   Tree result;
@@ -64,7 +64,7 @@ nb::object forward(nb::handle self, const nb::args& args, const nb::kwargs& kwar
 // The hooks themselves stay among the attributes, where the collector and pickle see them.
 void connect_hooks(nb::handle self) {
   block_in(self).register_forward_pre_hook([](nn::Block& block, Arguments& arguments) {
-    const HoldGil gil;
+    const AcquireGil gil;
     if (const nb::object object = nb::find(block); object.is_valid()) {
       const nb::object changed =
           object.attr("__hooks__")
@@ -74,7 +74,7 @@ void connect_hooks(nb::handle self) {
   });
   block_in(self).register_forward_hook(
       [](nn::Block& block, const Arguments& arguments, Tree& result) {
-        const HoldGil gil;
+        const AcquireGil gil;
         if (const nb::object object = nb::find(block); object.is_valid()) {
           result = to_tree(object.attr("__hooks__")
                                .attr("after")(object, positional_of(arguments),
@@ -94,7 +94,7 @@ nb::typed<nb::dict, nb::str, nn::Block> children(nb::handle self) {
 }
 
 void bind_calls(Class& type) {
-  type.def("__call__", call,
+  type.def("__call__", call_block,
            nb::sig("def __call__(self, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any"),
            "Runs `forward` with the hooks, and in a hybrid region if the block is hybridized.");
   type.def("forward", forward,

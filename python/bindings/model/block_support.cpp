@@ -87,7 +87,7 @@ const PyType_Slot* block_slots() {
 }
 
 Tree PythonSubclass::python_forward(const Arguments& arguments) const {
-  const HoldGil gil;
+  const AcquireGil gil;
   return to_tree(self_.attr("forward")(*positional_of(arguments), **keywords_of(arguments)));
 }
 

@@ -4,12 +4,6 @@
 
 namespace glueball::python {
 
-HoldGil::HoldGil() {
-  if (!gil_.is_valid()) {
-    fail<Error>("Python code cannot run, as the interpreter is shutting down");
-  }
-}
-
 int choose(std::string_view setting, std::string_view word,
            std::initializer_list<const char*> words) {
   std::string listed;

@@ -13,15 +13,6 @@ namespace glueball::python {
 
 using namespace nb::literals;
 
-/// Takes the GIL, if this thread lacks it, to call back into Python.
-class HoldGil {
- public:
-  HoldGil();
-
- private:
-  nb::gil_scoped_acquire gil_;
-};
-
 /// Converts through `load_value` and `store_value`. It is `Caster` for types declared after that.
 template <class T, bool (*load_value)(nb::handle, T&), nb::object (*store_value)(const T&)>
 struct TwoWayCaster : Caster<T, load_value> {

@@ -7,7 +7,7 @@ namespace {
 
 struct PythonInitializer {
   Tensor operator()(const Shape& shape, DType dtype) const {
-    const HoldGil gil;
+    const AcquireGil gil;
     return to_tensor("an initialiser's result", nb::handle(function.get())(shape, dtype));
   }
 

@@ -10,7 +10,7 @@ namespace {
 class AnyLoss : public loss::Loss {
  protected:
   Tensor compute(const Tensor& prediction, const Tensor& target) override {
-    const HoldGil gil;
+    const AcquireGil gil;
     const nb::object method = nb::getattr(nb::find<nn::Block>(*this), "compute", nb::none());
     if (method.is_none()) {
       fail<Error>("{}: define compute(prediction, label) or forward in a subclass", label());

@@ -21,7 +21,7 @@ Args:
 
 struct PythonSchedule {
   double operator()(std::int64_t step) const {
-    const HoldGil gil;
+    const AcquireGil gil;
     // The function may replace itself as the learning rate.
     const nb::object kept = nb::borrow(function.get());
     return static_cast<double>(nb::float_(kept(step)));
@@ -133,7 +133,7 @@ const PyType_Slot* optimizer_slots() {
 
 // Python gets an update of its own, as it may keep that beyond the step.
 Tensor PythonRule::python_apply(optim::Update& update) const {
-  const HoldGil gil;
+  const AcquireGil gil;
   const nb::object given = nb::cast(std::move(update));
   Tensor weight = to_tensor("the result of apply", self_.attr("apply")(given));
   update = nb::cast<const optim::Update&>(given);

@@ -52,7 +52,7 @@ void initialize(nb::pointer_and_handle<ParameterObject> self, const Shape& shape
                 const Initializer& init, DType dtype, const std::string& kind,
                 const std::string& grad_req, bool full_precision) {
   Parameter parameter(shape, parameter_options(init, dtype, kind, grad_req, full_precision));
-  const HoldGil gil;
+  const AcquireGil gil;
   new (self.p) ParameterObject(self.h, std::move(parameter));
 }
 
