@@ -1,5 +1,7 @@
 #include "bindings/define.h"
+#include "bindings/resampling.h"
 #include "glueball/ops/convolution.h"
+#include "glueball/ops/ctc.h"
 #include "glueball/ops/normalization.h"
 #include "glueball/ops/pooling.h"
 
@@ -41,9 +43,70 @@ nb::object moments(const Tensor& x) {
   return result_class("Moments")(result.mean, result.variance);
 }
 
+Tensor interpolated(const Tensor& x, const std::optional<Shape>& size,
+                    const std::optional<Factors>& scale_factor, std::string_view mode,
+                    bool align_corners) {
+  return interpolate(x, interpolate_options(size, scale_factor, mode, align_corners));
+}
+
+Tensor aligned_loss(const Tensor& logits, const Tensor& labels,
+                    const std::optional<Tensor>& input_lengths,
+                    const std::optional<Tensor>& label_lengths, std::int64_t blank) {
+  return ctc_loss(logits, labels,
+                  {input_lengths.value_or(Tensor()), label_lengths.value_or(Tensor()), blank});
+}
+
+constexpr auto interpolate_documentation = R"(Resizes (batch, channels, spatial...).
+
+Args:
+    x: The tensor.
+    size: The spatial sizes of the result: one number, or one for each axis.
+    scale_factor: Or else what they are multiplied by, before they are rounded down.
+    mode: "nearest", or "linear", which over two or three axes is bilinear or trilinear.
+    align_corners: Makes "linear" match the centres of the corner elements instead of their edges.)";
+
+constexpr auto ctc_documentation =
+    R"(Minus the log-probability of all the alignments of each sample.
+
+A sample that has none gives infinity, and a gradient of zero.
+
+Args:
+    logits: Of shape (batch, frames, classes).
+    labels: Integers of shape (batch, length).
+    input_lengths: How many frames of each sample count. By default, all.
+    label_lengths: How many labels do. By default, those before the padding of negative ones.
+    blank: The class that stands for no label, which counts from the end if it is negative.)";
+
+void bind_resampling(nb::module_& module) {
+  define(module, "interpolate", interpolate_documentation, interpolated, "x"_a, nb::kw_only(),
+         "size"_a = nb::none(), "scale_factor"_a = nb::none(), "mode"_a = "nearest",
+         "align_corners"_a = false);
+  define(module, "adaptive_average_pool",
+         "The means of windows that take the spatial axes to `size`.", adaptive_average_pool, "x"_a,
+         "size"_a);
+  define(module, "adaptive_max_pool", "The maxima of windows that take the spatial axes to `size`.",
+         adaptive_max_pool, "x"_a, "size"_a);
+  define(module, "pixel_shuffle", "Moves channels into spatial blocks of `factor` places.",
+         pixel_shuffle, "x"_a, "factor"_a);
+}
+
 }  // namespace
 
+InterpolateOptions interpolate_options(const std::optional<Shape>& size,
+                                       const std::optional<Factors>& scale_factor,
+                                       std::string_view mode, bool align_corners) {
+  const Factors factors = scale_factor.value_or(std::vector<double>());
+  const double* one = std::get_if<double>(&factors);
+  return {.size = size.value_or(Shape()),
+          .scale_factor = one != nullptr ? std::vector{*one} : std::get<1>(factors),
+          .mode = static_cast<Interpolation>(choice("interpolate", mode, {"nearest", "linear"})),
+          .align_corners = align_corners};
+}
+
 void bind_spatial(nb::module_& module) {
+  bind_resampling(module);
+  define(module, "ctc_loss", ctc_documentation, aligned_loss, "logits"_a, "labels"_a, nb::kw_only(),
+         "input_lengths"_a = nb::none(), "label_lengths"_a = nb::none(), "blank"_a = -1);
   const auto padding = "padding"_a = 0;
   const auto dilation = "dilation"_a = 1;
   define(

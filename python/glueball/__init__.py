@@ -1,14 +1,17 @@
 """Glueball: deep learning in which `hybridize()` changes no bit of any result."""
 
+import copyreg as _copyreg
 import math as _math
 
 from glueball import (
+    _core,
     autograd as autograd,
     data as data,
     errors as errors,
     hybrid as hybrid,
     init as init,
     loss as loss,
+    metric as metric,
     nn as nn,
     optim as optim,
     random as random,
@@ -42,3 +45,6 @@ newaxis = None
 
 __array_api_version__ = "2024.12"
 __array_namespace_info__ = _NamespaceInfo
+
+# Compiled functions pickle and copy by name, as Python's do, so that a block may hold one.
+_copyreg.pickle(type(_core.asarray), lambda function: function.__qualname__)

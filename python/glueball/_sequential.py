@@ -3,6 +3,7 @@
 import itertools
 import operator
 from collections.abc import Iterator
+from typing import cast
 
 from glueball import _blocks, errors
 from glueball._core.nn import Block, Sequential
@@ -31,7 +32,8 @@ def _name_at(self: Sequential, index: int) -> str:
 def get(self: Sequential, index: int | slice) -> Block:
     """`Sequential.__getitem__`."""
     if isinstance(index, slice):
-        return Sequential(*list(iterate(self))[index])
+        container, settings = vars(self)["__recipe__"]
+        return cast(Block, container(*list(iterate(self))[index], **settings))
     return Block.children(self)[_name_at(self, index)]
 
 

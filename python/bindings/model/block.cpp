@@ -1,9 +1,12 @@
 #include "bindings/model/block.h"
 
+#include <sstream>
+
 #include "bindings/model/parts.h"
 #include "bindings/model/trees.h"
 #include "glueball/base/fail.h"
 #include "glueball/engine/thread_state.h"
+#include "glueball/nn/summary.h"
 #include "glueball/params/observer.h"
 
 namespace glueball::python {
@@ -93,6 +96,17 @@ nb::typed<nb::dict, nb::str, nn::Block> children(nb::handle self) {
   return named;
 }
 
+void print_summary(nb::handle self, const nb::args& args, const nb::kwargs& kwargs) {
+  nn::Block& block = block_in(self);
+  const Arguments example = to_arguments(args, kwargs);
+  std::ostringstream table;
+  {
+    const ReleaseGil released;
+    nn::summary(block, example, table);
+  }
+  nb::print(nb::cast(table.str()), nb::str(""));
+}
+
 void bind_calls(Class& type) {
   type.def("__call__", call_block,
            nb::sig("def __call__(self, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any"),
@@ -171,6 +185,12 @@ void bind_structure(Class& type) {
     const engine::Override suspended(initializers_suspended, true);
     return function();
   });
+  type.def(
+      "summary", print_summary,
+      nb::sig("def summary(self, /, *args: typing.Any, **kwargs: typing.Any) -> None"),
+      "Calls the block in predict mode, and prints each layer's output and parameters.\n\n"
+      "Shared parameters count once. Unknown sizes are filled as by any first call; no statistic\n"
+      "moves, and nor does the default generator.");
   def_pickling(type, "glueball._block_copies");
 }
 

@@ -16,10 +16,14 @@ void bind_model(nb::module_& module) {
   bind_convolution_layers(layers);
   bind_normalization_layers(layers);
   bind_pooling_layers(layers);
+  bind_shape_layers(layers);
   bind_symbol_block(layers);
 
   nb::module_ loss = module.def_submodule("loss");
   bind_losses(loss);
+
+  nb::module_ metric = module.def_submodule("metric");
+  bind_metrics(metric);
 
   nb::module_ optim = module.def_submodule("optim");
   bind_schedules(optim);

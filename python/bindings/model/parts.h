@@ -11,6 +11,7 @@ void bind_store(nb::module_& module);
 void bind_block(nb::module_& module);
 void bind_symbol_block(nb::module_& module);
 void bind_losses(nb::module_& module);
+void bind_metrics(nb::module_& module);
 void bind_optimizer(nb::module_& module);
 void bind_optimizers(nb::module_& module);
 void bind_schedules(nb::module_& module);
@@ -24,5 +25,6 @@ void bind_container_layers(nb::module_& module);
 void bind_convolution_layers(nb::module_& module);
 void bind_normalization_layers(nb::module_& module);
 void bind_pooling_layers(nb::module_& module);
+void bind_shape_layers(nb::module_& module);
 
 }  // namespace glueball::python

@@ -251,7 +251,7 @@ void Pearson::update(const Tensor& labels, const Tensor& predictions) {
 }
 
 double Pearson::get() const {
-  const double scale = std::sqrt(moments_.label_spread) * std::sqrt(moments_.prediction_spread);
+  const double scale = std::sqrt(moments_.label_spread * moments_.prediction_spread);
   return std::clamp(moments_.joint_spread / scale, -1.0, 1.0);
 }
 

@@ -51,6 +51,24 @@ void bind_average_pool(nb::module_& module, const char* name) {
           "ceil_mode"_a = false, "count_include_pad"_a = true);
 }
 
+template <nn::PoolKind Kind, int SpatialRank, int... Others>
+void bind_adaptive_pools(nb::module_& module, const std::string& kind,
+                         const std::string& reduction) {
+  using Adaptive = nn::AdaptivePool<Kind, SpatialRank>;
+  using Global = nn::GlobalPool<Kind, SpatialRank>;
+  const std::string name = kind + "Pool" + std::to_string(SpatialRank) + "D";
+  const std::string of_each = "The " + reduction + " of each ";
+  BlockClass<Adaptive>(module, ("Adaptive" + name).c_str(),
+                       (of_each + "window that takes the spatial axes to `output_size`.").c_str())
+      .constructor([](const nn::PerAxis& size) { return Adaptive(size); }, "output_size"_a);
+  BlockClass<Global>(module, ("Global" + name).c_str(),
+                     (of_each + "channel. The spatial axes stay, with size 1.").c_str())
+      .constructor([] { return Global(); });
+  if constexpr (sizeof...(Others) > 0) {
+    bind_adaptive_pools<Kind, Others...>(module, kind, reduction);
+  }
+}
+
 }  // namespace
 
 void bind_pooling_layers(nb::module_& module) {
@@ -60,10 +78,8 @@ void bind_pooling_layers(nb::module_& module) {
   bind_average_pool<nn::AvgPool1D>(module, "AvgPool1D");
   bind_average_pool<nn::AvgPool2D>(module, "AvgPool2D");
   bind_average_pool<nn::AvgPool3D>(module, "AvgPool3D");
-  BlockClass<nn::GlobalAvgPool2D>(
-      module, "GlobalAvgPool2D",
-      "The mean of each channel, from (batch, channels, height, width) to (batch, channels, 1, 1).")
-      .constructor([] { return nn::GlobalAvgPool2D(); });
+  bind_adaptive_pools<nn::PoolKind::max, 1, 2, 3>(module, "Max", "largest element");
+  bind_adaptive_pools<nn::PoolKind::average, 1, 2, 3>(module, "Avg", "mean");
 }
 
 }  // namespace glueball::python
