@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import glueball as gb
-from pytorch import records
+from pytorch import BlockCase, records
 
 # Relative to 1 plus the norm of the expected array.
 TOLERANCES = {"float64": 1e-11, "float32": 1e-5}
@@ -38,3 +38,11 @@ def test_both_modes_agree_with_pytorch_and_in_every_bit_with_each_other(family, 
             err_msg=name,
         )
     assert_same_bits(case.actual(gb, dtype, hybridized=True), eager)
+
+
+@pytest.mark.parametrize(
+    ("family", "case"), [param for param in CASES if isinstance(param.values[1], BlockCase)]
+)
+def test_an_export_gives_the_same_bits(family, case, tmp_path):
+    imported = case.imported(gb, "float32", tmp_path / "model.glueball")
+    assert_same_bits(imported, case.actual(gb, "float32", hybridized=False))

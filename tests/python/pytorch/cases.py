@@ -5,6 +5,7 @@ Each has `expected(torch)` and `actual(gb, dtype, hybridized)`, which give array
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -95,20 +96,19 @@ class BlockCase:
             params[name].set_data(gb.asarray(array))
         return block, [gb.asarray(array) for array in inputs]
 
-    def run(self, gb, block, inputs, dtype):
-        """The results of one call of `block`, and of the backward pass from it."""
+    def run(self, gb, forward, params, inputs, dtype):
+        """The results of one call of `forward`, and of the backward pass from it."""
         variables = self.differentiated(inputs)
         for variable in variables.values():
             variable.attach_grad()
         with gb.autograd.record(train_mode=self.train):
-            outputs = leaves(self.call(block, *inputs))
+            outputs = leaves(forward(*inputs))
             results = {f"output {i}": output for i, output in enumerate(outputs)}
             total = sum(
                 gb.sum(y * gb.asarray(self.head_gradient(y, name).astype(dtype)))
                 for name, y in results.items()
             )
         total.backward()
-        params = block.collect_params()
         results |= {name: variable.grad for name, variable in variables.items()}
         results |= {f"gradient of {name}": params[name].grad for name in self.parameters}
         results |= {name: params[name].data for name in self.state}
@@ -117,7 +117,16 @@ class BlockCase:
     def actual(self, gb, dtype, hybridized):
         block, inputs = self.build(gb, dtype)
         block.hybridize(hybridized)
-        return self.run(gb, block, inputs, dtype)
+        return self.run(gb, partial(self.call, block), block.collect_params(), inputs, dtype)
+
+    def imported(self, gb, dtype, path):
+        """The same as `actual`, from the block once it has been through a file."""
+        block, inputs = self.build(gb, dtype)
+        model = gb.nn.Lambda(partial(self.call, block))
+        model.block = block
+        model.export(path, *inputs)
+        model = gb.nn.SymbolBlock.imports(path)
+        return self.run(gb, model, (model.params / "block").store(), inputs, dtype)
 
 
 @dataclass
