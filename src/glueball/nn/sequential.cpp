@@ -17,9 +17,10 @@ Tree Sequential::forward_tree(const Arguments& arguments) {
   if (children().empty()) {
     return arguments.bind(label(), {"x"})[0];
   }
-  Tree result = children().front().block->call(arguments);
+  // A hook may remove its own layer, which must outlive the call.
+  Tree result = std::shared_ptr(children().front().block)->call(arguments);
   for (std::size_t i = 1; i < size(); ++i) {
-    result = children()[i].block->call({.positional = {std::move(result)}});
+    result = std::shared_ptr(children()[i].block)->call({.positional = {std::move(result)}});
   }
   return result;
 }
