@@ -240,6 +240,12 @@ def test_hooks_can_see_keywords_and_remove_themselves():
     assert block(2, k=3) == 6
 
 
+def test_a_hook_can_take_its_own_layer_out():
+    net = nn.Sequential(nn.ReLU(), nn.Dense(1, weight_init=gb.init.Constant(3.0)))
+    net[1].register_forward_pre_hook(lambda *_: net.__delitem__(1))
+    assert [net(gb.ones(1)).item() for _ in range(2)] == [3, 1]
+
+
 def test_hybridize_defers_until_it_is_undone():
     def runs_of_a_call():
         before = gb.hybrid.statistics().runs

@@ -40,6 +40,9 @@ def test_exit_reports_no_leak():
         context = gb.autograd.record()
         with context:
             y = gb.hybridize(lambda x: gb.topk(x, 1).values)(x)
+        net = gb.nn.Sequential(gb.nn.Dense(2), gb.nn.Dense(2))
+        net[0].register_forward_hook(lambda *_: None)
+        trainer, traced = gb.Trainer(net.collect_params(), gb.optim.SGD()), gb.trace(net, x)
         exported, dtype, info, text = y.numpy(), y.dtype, gb.finfo(y), repr(y)
     """)
     assert (result.returncode, result.stderr) == (0, "")
@@ -53,6 +56,8 @@ def test_exit_reports_no_leak():
         "lambda: gb.explain(forever)",
         "lambda: (gb.hybrid.region().__enter__(), forever())",
         "y.backward",
+        "lambda: gb.nn.Sequential(type('B', (gb.nn.Block,), {'forward': lambda _: forever()})())()",
+        "lambda: gb.Parameter(1, init=lambda *_: forever())",
     ],
 )
 def test_exit_is_clean_while_a_daemon_thread_works(work):

@@ -70,8 +70,8 @@ void connect_hooks(nb::handle self) {
     const AcquireGil gil;
     if (const nb::object object = nb::find(block); object.is_valid()) {
       const nb::object changed =
-          object.attr("__hooks__")
-              .attr("before")(object, positional_of(arguments), keywords_of(arguments));
+          call(object.attr("__hooks__").attr("before"),
+               nb::make_tuple(object, positional_of(arguments), keywords_of(arguments)));
       arguments = to_arguments(changed[0], changed[1]);
     }
   });
@@ -79,9 +79,9 @@ void connect_hooks(nb::handle self) {
       [](nn::Block& block, const Arguments& arguments, Tree& result) {
         const AcquireGil gil;
         if (const nb::object object = nb::find(block); object.is_valid()) {
-          result = to_tree(object.attr("__hooks__")
-                               .attr("after")(object, positional_of(arguments),
-                                              keywords_of(arguments), from_tree(result)));
+          result = to_tree(call(object.attr("__hooks__").attr("after"),
+                                nb::make_tuple(object, positional_of(arguments),
+                                               keywords_of(arguments), from_tree(result))));
         }
       });
 }
@@ -181,9 +181,9 @@ void bind_structure(Class& type) {
   def_in_python(type, "__delattr__", glue, "delete_attribute",
                 "def __delattr__(self, name: str, /) -> None");
   type.def("__repr__", [](nb::handle self) { return to_string(block_in(self)); });
-  type.def_static("_without_initializers", [](const nb::callable& function) {
+  type.def_static("_without_initializers", [](nb::handle function) {
     const engine::Override suspended(initializers_suspended, true);
-    return function();
+    return call(function, nb::tuple());
   });
   type.def(
       "summary", print_summary,

@@ -18,8 +18,8 @@ namespace glueball::python {
 /// The block inside `object`. It raises if that is none, or if `__init__` did not reach ours.
 nn::Block& block_in(nb::handle object);
 
-/// The block inside `object`, in a pointer that keeps that object alive. The collector sees this
-/// reference while the pointer has no copy but the one among a parent's children.
+/// The block inside `object`, in a pointer that keeps that object alive. The collector counts it
+/// as its parent's reference, so make one for each name, and let no copy outlive that parent.
 std::shared_ptr<nn::Block> share_block(nb::handle object);
 
 /// Makes `child` a part of `parent`, under `name`.

@@ -19,8 +19,7 @@ int traverse(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(attributes_of(self));
   if (nb::inst_ready(self)) {
     for (const nn::Block::Child& child : nb::inst_ptr<nn::Block>(self)->children()) {
-      const Owner* owner = std::get_deleter<Owner>(child.block);
-      if (owner != nullptr && child.block.use_count() == 1) {
+      if (const Owner* owner = std::get_deleter<Owner>(child.block)) {
         Py_VISIT(owner->object.get());
       }
     }
@@ -88,7 +87,7 @@ const PyType_Slot* block_slots() {
 
 Tree PythonSubclass::python_forward(const Arguments& arguments) const {
   const AcquireGil gil;
-  return to_tree(self_.attr("forward")(*positional_of(arguments), **keywords_of(arguments)));
+  return to_tree(call(self_.attr("forward"), positional_of(arguments), keywords_of(arguments)));
 }
 
 void def_parameter(nb::handle type, const char* name, std::function<Parameter(nn::Block&)> get,

@@ -32,7 +32,8 @@ void def_in_python(nb::handle type, const char* name, const char* module, const 
                    const char* signature, const char* doc) {
   // The import waits for the call, as those modules import this one.
   const auto method = [=](nb::handle self, const nb::args& args, const nb::kwargs& kwargs) {
-    return nb::module_::import_(module).attr(function)(self, *args, **kwargs);
+    return call(nb::module_::import_(module).attr(function), nb::tuple(nb::make_tuple(self) + args),
+                kwargs);
   };
   nb::cpp_function_def(method, nb::scope(type), nb::name(name), nb::is_method(), nb::sig(signature),
                        doc);

@@ -8,7 +8,7 @@ namespace {
 struct PythonInitializer {
   Tensor operator()(const Shape& shape, DType dtype) const {
     const AcquireGil gil;
-    return to_tensor("an initialiser's result", nb::handle(function.get())(shape, dtype));
+    return to_tensor("an initialiser's result", call(function.get(), nb::make_tuple(shape, dtype)));
   }
 
   SharedObject function;

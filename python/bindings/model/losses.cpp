@@ -15,7 +15,8 @@ class AnyLoss : public loss::Loss {
     if (method.is_none()) {
       fail<Error>("{}: define compute(prediction, label) or forward in a subclass", label());
     }
-    return to_tensor("the result of compute", method(prediction, target));
+    return to_tensor("the result of compute",
+                     python::call(method, nb::make_tuple(prediction, target)));
   }
 };
 

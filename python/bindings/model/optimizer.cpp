@@ -24,7 +24,7 @@ struct PythonSchedule {
     const AcquireGil gil;
     // The function may replace itself as the learning rate.
     const nb::object kept = nb::borrow(function.get());
-    return static_cast<double>(nb::float_(kept(step)));
+    return static_cast<double>(nb::float_(call(kept, nb::make_tuple(step))));
   }
 
   SharedObject function;
@@ -135,7 +135,8 @@ const PyType_Slot* optimizer_slots() {
 Tensor PythonRule::python_apply(optim::Update& update) const {
   const AcquireGil gil;
   const nb::object given = nb::cast(std::move(update));
-  Tensor weight = to_tensor("the result of apply", self_.attr("apply")(given));
+  Tensor weight =
+      to_tensor("the result of apply", call(self_.attr("apply"), nb::make_tuple(given)));
   update = nb::cast<const optim::Update&>(given);
   return weight;
 }

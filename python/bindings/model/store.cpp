@@ -32,10 +32,10 @@ void bind_subtree(nb::class_<T>& type) {
            "Converts every float parameter to the float `dtype`.");
   const auto def_freezing = [&](const char* name, void (T::*change)(const FreezeOptions&) const,
                                 const char* doc) {
-    const auto call = [change](const T& self, bool weights, bool state) {
+    const auto method = [change](const T& self, bool weights, bool state) {
       (self.*change)({.weights = weights, .state = state});
     };
-    type.def(name, call, nb::kw_only(), "weights"_a = true, "state"_a = false, doc);
+    type.def(name, method, nb::kw_only(), "weights"_a = true, "state"_a = false, doc);
   };
   def_freezing("freeze", &T::freeze,
                "Stops training from changing the weights, state such as running statistics, or "

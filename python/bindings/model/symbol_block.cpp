@@ -36,8 +36,8 @@ nn::SymbolBlock from_bytes(const nb::bytes& bytes) {
 
 /// A block and the example to trace it on.
 struct Tracing {
-  Tracing(nb::handle self, const nb::tuple& args, const nb::dict& kwargs,
-          std::vector<std::string> names, bool predict_only)
+  Tracing(nb::handle self, nb::handle args, nb::handle kwargs, std::vector<std::string> names,
+          bool predict_only)
       : block(block_in(self)),
         example(to_arguments(args, kwargs)),
         options{.argument_names = std::move(names), .predict_only = predict_only} {}
@@ -50,7 +50,7 @@ struct Tracing {
 void bind_tracing(nb::module_& module) {
   const nb::call_guard<ReleaseGil> released;
   nb::class_<Tracing>(module, "_Tracing")
-      .def(nb::init<nb::handle, nb::tuple, nb::dict, std::vector<std::string>, bool>(),
+      .def(nb::init<nb::handle, nb::handle, nb::handle, std::vector<std::string>, bool>(),
            nb::keep_alive<1, 2>())
       .def(
           "trace",
