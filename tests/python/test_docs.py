@@ -2,9 +2,20 @@ import re
 from pathlib import Path
 
 
-def test_the_samples_of_the_python_page_run():
-    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+def run_samples(name):
+    page = (Path(__file__).parents[2] / "docs" / name).read_text()
     scope = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), scope)
+    return scope
+
+
+def test_the_samples_of_the_python_page_run():
+    scope = run_samples("python.md")
     assert scope["x"].tolist() == [[2, 2, 2], [0, 0, 0]]
     assert scope["curvature"].tolist() == (6 * scope["w"]).tolist()
+
+
+def test_the_sample_model_learns(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scope = run_samples("python-models.md")
+    assert scope["model"](scope["x"]).argmax(1).tolist() == [0, 1, 2]

@@ -1,0 +1,74 @@
+"""Trains a small CNN on Fashion-MNIST, exports it, and runs the file without the model's class."""
+
+import argparse
+from pathlib import Path
+
+import glueball as gb
+from glueball import autograd, nn
+
+BATCH_SIZE = 100
+
+
+class Net(nn.Block):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Sequential()
+        for channels in (16, 32):
+            self.body.add(
+                nn.Conv2D(channels, 3, padding=1), nn.BatchNorm(), nn.ReLU(), nn.MaxPool2D(2)
+            )
+        self.body.add(nn.Flatten(), nn.Dense(128), nn.ReLU(), nn.Dropout(0.1))
+        self.head = nn.Dense(10)
+
+    def forward(self, images):
+        return self.head(self.body(images[:, None] / 255))
+
+
+def load(folder, part):
+    """The images and the labels of the "train" or the "t10k" part."""
+    kinds = ("images-idx3", "labels-idx1")
+    return [gb.data.load_idx(folder / f"{part}-{kind}-ubyte.gz") for kind in kinds]
+
+
+def train(net, images, labels, epochs):
+    batches = len(labels) // BATCH_SIZE
+    schedule = gb.optim.Cosine(peak=3e-3, steps=epochs * batches)
+    trainer = gb.Trainer(net.collect_params(), gb.optim.Adam(learning_rate=schedule))
+    cross_entropy = gb.loss.SoftmaxCrossEntropy()
+
+    @gb.hybridize
+    def step(x, y):
+        with autograd.record():
+            losses = cross_entropy(net(x), y)
+        losses.backward()
+        trainer.step(batch_size=len(x))
+        return losses.mean()
+
+    for epoch in range(1, epochs + 1):
+        order = gb.random.permutation(len(labels))[: batches * BATCH_SIZE]
+        total = sum(step(images[rows], labels[rows]) for rows in order.reshape((batches, -1)))
+        print(f"epoch {epoch}: mean loss {total / batches:.4f}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default="/usr/share/datasets/fashion-mnist")
+    parser.add_argument("--model", type=Path, default="fashion_mnist.glueball")
+    parser.add_argument("--epochs", type=int, default=3)
+    arguments = parser.parse_args()
+
+    gb.random.seed(7)
+    net = Net()
+    train(net, *load(arguments.data, "train"), arguments.epochs)
+
+    images, labels = load(arguments.data, "t10k")
+    batches = images.reshape((-1, BATCH_SIZE, *images.shape[1:]))
+    net.export(arguments.model, batches[0])
+    model = nn.SymbolBlock.imports(arguments.model)
+    model.hybridize()
+    scores = gb.concat([model(batch) for batch in batches])
+    print(f"test accuracy: {(scores.argmax(1) == labels).mean():.4f}")
+
+
+if __name__ == "__main__":
+    main()
