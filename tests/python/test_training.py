@@ -12,7 +12,7 @@ import pytest
 
 import glueball as gb
 from glueball import autograd, nn
-from models import Net, batch, bits, train_step, values
+from models import Function, Net, batch, bits, train_step, values
 
 
 def descend(optimizer, steps=1):
@@ -161,29 +161,28 @@ def test_eight_threads_get_the_serial_results_from_the_first_call():
 
 
 def test_other_threads_run_while_a_plan_does():
-    class Heavy(nn.Block):
-        def forward(self, x):
-            y = x @ x @ x @ x
-            ready.set()
-            return y
+    def forward(x, ready):
+        y = x @ x @ x @ x
+        ready.set()
+        return y
 
-    ready, order = threading.Event(), []
-    block, x = Heavy(), gb.ones((700, 700))
+    def watcher_ran_during_the_plan():
+        ready, ran = threading.Event(), []
+        watcher = threading.Thread(target=lambda: ran.append(ready.wait()))
+        watcher.start()
+        block(gb.ones((500, 500)), ready)
+        in_time = bool(ran)
+        watcher.join()
+        return in_time
+
+    block, interval = Function(forward), sys.getswitchinterval()
     block.hybridize()
-    watcher = threading.Thread(target=lambda: ready.wait() and order.append("watcher"))
-    interval = sys.getswitchinterval()
-    # The watcher then gets the GIL only when it is given up.
+    # The watcher then gets the GIL only when it is given up. A busy machine may wake it late.
     sys.setswitchinterval(1000)
     try:
-        watcher.start()
-        for _ in range(100):
-            if not order:
-                block(x)
-        order.append("caller")
+        assert any(watcher_ran_during_the_plan() for _ in range(100))
     finally:
         sys.setswitchinterval(interval)
-        watcher.join()
-    assert order == ["watcher", "caller"]
 
 
 def race_an_initializer():
