@@ -20,6 +20,18 @@ TEST(Store, CreatingANameTwiceIsAnErrorAndNeverARename) {
   EXPECT_TRUE(store["fc.a"] == first);
 }
 
+TEST(Store, NoNameDependsOnTheOrderOfCreation) {
+  for (const Names& order : {Names{"a", "a", "b", "b"}, Names{"b", "b", "a", "a"}}) {
+    const ParameterStore store;
+    for (const std::string& name : order) {
+      store.root().entry(name).or_create({1}, {.init = init::Constant(name[0])});
+    }
+    EXPECT_EQ(store.names().size(), 2);
+    EXPECT_TRUE(holds(store["a"].data(), {1}, {'a'}));
+    EXPECT_TRUE(holds(store["b"].data(), {1}, {'b'}));
+  }
+}
+
 TEST(Store, ListsNamesDepthFirstInTheOrderOfCreation) {
   const ParameterStore store;
   for (const char* name : {"z.b", "m", "z.a", "z"}) {
