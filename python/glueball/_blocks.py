@@ -1,13 +1,15 @@
 """The methods of `Block` that keep its attributes and its registered parts in step."""
 
 import collections
-import os
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from glueball import errors
 from glueball._core import LoadReport, Parameter, ParameterStore, Tensor
 from glueball._core.nn import Block
+
+if TYPE_CHECKING:
+    from glueball.typing import File
 
 _COLLECTIONS = (list, tuple, set, frozenset, dict, collections.deque)
 _WATCHED = (Block, Parameter, *_COLLECTIONS)
@@ -149,11 +151,11 @@ def cast_parameters(self: Block, dtype: str) -> None:
     collect_params(self).cast(dtype)
 
 
-def save_parameters(self: Block, path: str | os.PathLike[str]) -> None:
+def save_parameters(self: Block, file: "File") -> None:
     """`Block.save_parameters`."""
-    collect_params(self).save(path)
+    collect_params(self).save(file)
 
 
-def load_parameters(self: Block, path: str | os.PathLike[str], **options: bool) -> LoadReport:
+def load_parameters(self: Block, file: "File", **options: Any) -> LoadReport:
     """`Block.load_parameters`."""
-    return collect_params(self).load(path, **options)
+    return collect_params(self).load(file, **options)

@@ -67,13 +67,18 @@ def _path(name: str, below: ParameterStore, reuses: bool) -> Path:
 def reduce_trainer(self: Trainer) -> tuple[Any, ...]:
     """`Trainer.__reduce__`."""
     states = {name: self.state(name) for name, _ in self.params.slots()}
-    return _trainer, (self.params, self.optimizer, self.steps, states)
+    options = {name: getattr(self, name) for name in ("clip_norm", "clip_value", "master_weights")}
+    return _trainer, (self.params, self.optimizer, options, self.steps, states)
 
 
 def _trainer(
-    params: ParameterStore, optimizer: Optimizer, steps: int, states: dict[str, State]
+    params: ParameterStore,
+    optimizer: Optimizer,
+    options: dict[str, Any],
+    steps: int,
+    states: dict[str, State],
 ) -> Trainer:
-    trainer = Trainer(params, optimizer)
+    trainer = Trainer(params, optimizer, **options)
     trainer.steps = steps
     for name, state in states.items():
         trainer.set_state(name, state)

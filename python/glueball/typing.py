@@ -1,8 +1,9 @@
 """Names for what the functions accept, for use in annotations."""
 
+import os
 from collections.abc import Callable, Sequence
 from types import EllipsisType
-from typing import Any, Literal, SupportsIndex, TypeAlias
+from typing import IO, Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,3 +41,9 @@ Initializer: TypeAlias = Callable[[tuple[int, ...], DType], TensorLike]
 
 LearningRate: TypeAlias = float | Callable[[int], float]
 """A rate, or a function that gives the rate of each step, counted from 0."""
+
+File: TypeAlias = str | os.PathLike[str] | IO[bytes]
+"""A path, or a binary stream."""
+
+Renaming: TypeAlias = Callable[[str], str]
+"""Gives, for a name in a file, the name in the model."""

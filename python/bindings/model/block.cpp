@@ -160,12 +160,13 @@ void bind_parameters(Class& type) {
                 "def cast(self, dtype: glueball.typing.DTypeLike) -> None",
                 "Converts the float parameters to the float `dtype`.");
   def_in_python(type, "save_parameters", glue, "save_parameters",
-                "def save_parameters(self, path: str | os.PathLike[str]) -> None",
-                "Writes the parameters to a safetensors file, atomically.");
+                "def save_parameters(self, file: glueball.typing.File) -> None",
+                "Writes the parameters, as `ParameterStore.save` does.");
   def_in_python(
       type, "load_parameters", glue, "load_parameters",
-      "def load_parameters(self, path: str | os.PathLike[str], *, allow_missing: bool = "
-      "False, ignore_extra: bool = False) -> glueball._core.LoadReport",
+      "def load_parameters(self, file: glueball.typing.File, *, allow_missing: bool = False, "
+      "ignore_extra: bool = False, rename: glueball.typing.Renaming | None = None, "
+      "dtype_from: str = 'both') -> glueball._core.LoadReport",
       "Sets the parameters from a checkpoint or an export, as `ParameterStore.load` does.");
 }
 

@@ -113,6 +113,17 @@ void bind_initializers(nb::module_& module) {
                               options.slope);
       },
       "distribution"_a = "normal", "fan"_a = "in", "slope"_a = 0.0);
+  def_initializer<init::Orthogonal>(
+      module, "Orthogonal",
+      "Random orthogonal rows of the length `gain`, or columns if those are fewer.\n\n"
+      "The axes after the first count as one.",
+      [](double gain) { return init::Orthogonal(gain); },
+      [](const auto& self) { return nb::make_tuple(self.gain()); }, "gain"_a = 1.0);
+  def_initializer<init::Bilinear>(
+      module, "Bilinear",
+      "A transposed convolution's weight that upsamples each channel by linear interpolation.\n\n"
+      "For a stride `s`, use `2 * s - s % 2` taps.",
+      [] { return init::Bilinear(); }, [](const auto& /*self*/) { return nb::tuple(); });
 }
 
 }  // namespace glueball::python

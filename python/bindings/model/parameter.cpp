@@ -44,10 +44,6 @@ class ParameterObject {
 
 using ParameterClass = nb::class_<ParameterObject>;
 
-GradReq to_request(const std::string& word) {
-  return static_cast<GradReq>(choose("grad_req", word, requests));
-}
-
 void initialize(nb::pointer_and_handle<ParameterObject> self, const Shape& shape,
                 const Initializer& init, DType dtype, const std::string& kind,
                 const std::string& grad_req, bool full_precision) {
@@ -146,6 +142,10 @@ nb::object store_parameter(const Parameter& parameter) {
   new (nb::inst_ptr<ParameterObject>(object)) ParameterObject(object, parameter);
   nb::inst_mark_ready(object);
   return object;
+}
+
+GradReq to_request(const std::string& word) {
+  return static_cast<GradReq>(choose("grad_req", word, requests));
 }
 
 ParameterOptions parameter_options(const Initializer& init, DType dtype, const std::string& kind,

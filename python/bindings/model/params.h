@@ -19,6 +19,9 @@ bool load_initializer(nb::handle source, Initializer& initializer);
 /// The callable that was loaded, or one of `glueball.init` that does the same, or `None`.
 nb::object store_initializer(const Initializer& initializer);
 
+/// From "write", "add" or "null".
+GradReq to_request(const std::string& word);
+
 /// `ParameterOptions` from the keywords of `def_with_parameter_options`.
 ParameterOptions parameter_options(const Initializer& init, DType dtype, const std::string& kind,
                                    const std::string& grad_req, bool full_precision);

@@ -2,6 +2,7 @@
 
 #include "bindings/model/params.h"
 #include "bindings/model/parts.h"
+#include "bindings/model/store_files.h"
 #include "glueball/base/fail.h"
 
 namespace glueball::python {
@@ -41,6 +42,15 @@ void bind_subtree(nb::class_<T>& type) {
                "Stops training from changing the weights, state such as running statistics, or "
                "both.");
   def_freezing("unfreeze", &T::unfreeze, "Undoes `freeze`.");
+  type.def(
+      "set_grad_req",
+      [](const T& self, const std::string& word) { self.set_grad_req(to_request(word)); },
+      "grad_req"_a,
+      "Sets what `backward` does with each gradient: \"write\", \"add\" or \"null\".");
+  type.def("set_learning_rate_multiplier", &T::set_learning_rate_multiplier, "multiplier"_a,
+           "Sets what a `Trainer` multiplies the learning rate by, for each parameter.");
+  type.def("set_weight_decay_multiplier", &T::set_weight_decay_multiplier, "multiplier"_a,
+           "Sets what a `Trainer` multiplies the weight decay by, for each parameter.");
 }
 
 void bind_mapping(nb::class_<ParameterStore>& type) {
@@ -74,31 +84,18 @@ void bind_mapping(nb::class_<ParameterStore>& type) {
       "The parameter of each name, so a shared one more than once.");
 }
 
-void bind_files(nb::module_& module, nb::class_<ParameterStore>& type) {
-  nb::class_<LoadReport>(module, "LoadReport", "What a load did, by name.")
-      .def_ro("loaded", &LoadReport::loaded, "Set from the file.")
-      .def_ro("missing", &LoadReport::missing, "In the store but not in the file.")
-      .def_ro("extra", &LoadReport::extra, "In the file but not in the store.")
-      .def("__repr__", [](const LoadReport& self) {
-        return nb::str("LoadReport(loaded={}, missing={}, extra={})")
-            .format(self.loaded, self.missing, self.extra);
-      });
+void bind_parts(nb::class_<ParameterStore>& type) {
   type.def(
-      "save", [](const ParameterStore& self, const FilePath& path) { self.save(path.text); },
-      "path"_a, released,
-      "Writes a safetensors file, atomically, with one tensor for each slot and all of its names.");
-  type.def(
-      "load",
-      [](const ParameterStore& self, const FilePath& path, bool allow_missing, bool ignore_extra) {
-        return self.load(path.text, {.allow_missing = allow_missing, .ignore_extra = ignore_extra});
-      },
-      "path"_a, nb::kw_only(), "allow_missing"_a = false, "ignore_extra"_a = false, released,
-      R"(Sets the parameters from a safetensors file, filling unknown sizes: all of them, or none.
-
-Args:
-    path: The file. It raises if no name at all matches.
-    allow_missing: Leaves alone the parameters that the file lacks, instead of raising.
-    ignore_extra: Passes over the tensors that the store lacks, instead of raising.)");
+      "select",
+      [](const ParameterStore& self, const std::string& pattern) { return self.select(pattern); },
+      "pattern"_a,
+      "A store of the parameters that `pattern` matches, or matches a place above.\n\n"
+      "`*` and `?` match within a component, and `**` any components: \"**.bias\". No match "
+      "raises.");
+  type.def("clone", &ParameterStore::clone,
+           "A store with the same names over copies of the parameters. Ties are kept.");
+  type.def("merge", &ParameterStore::merge, "other"_a,
+           "Shares each parameter of `other` under its name there. A clash raises and adds none.");
 }
 
 void bind_path(nb::class_<Path>& type) {
@@ -122,6 +119,14 @@ void bind_path(nb::class_<Path>& type) {
       "A new `Parameter` called `name`, which must be free.\n\n"
       "After `reuse` it must be taken instead, by one of that shape and dtype, which is returned.",
       "name"_a, "shape"_a);
+  type.def(
+      "constant",
+      [](const Path& self, const std::string& name, const Tensor& value) {
+        return self.constant(name, value);
+      },
+      "name"_a, "value"_a, released,
+      "`create` for state that starts as `value`: it is saved, loaded and cast, but never "
+      "trained.");
   type.def(
       "entry", [](const Path& self, const std::string& name) { return self.entry(name); }, "name"_a,
       "The place for a parameter called `name`, whether or not there is one.");
@@ -180,7 +185,8 @@ void bind_store(nb::module_& module) {
                 "def __reduce__(self) -> tuple[typing.Any, ...]");
   bind_subtree(type);
   bind_mapping(type);
-  bind_files(module, type);
+  bind_parts(type);
+  bind_store_files(module, type);
   bind_path(path);
 }
 

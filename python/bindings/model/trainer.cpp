@@ -5,6 +5,7 @@
 #include "bindings/model/optimizer.h"
 #include "bindings/model/params.h"
 #include "bindings/model/parts.h"
+#include "glueball/ops/random.h"
 
 namespace glueball::python {
 namespace {
@@ -15,12 +16,30 @@ Those that are added to the store later are trained too.
 
     trainer = gb.Trainer(net.collect_params(), gb.optim.Adam(learning_rate=1e-3))
     loss.backward()
-    trainer.step(batch_size=len(x)))";
+    trainer.step(batch_size=len(x))
+
+Args:
+    params: What it trains.
+    optimizer: One of `glueball.optim`, or an object of a subclass of `Optimizer`.
+    clip_norm: Scales the mean gradients so that their L2 norm together is at most this.
+    clip_value: Then limits each element to this magnitude.
+    master_weights: Keeps a float32 copy of each 16-bit weight, in which small steps add up.)";
+
+constexpr auto checkpoint_documentation =
+    R"(Writes the parameters, the optimizer's state, the count of steps and the random state.
+
+Args:
+    path: A safetensors file, which is replaced atomically. It serves as saved parameters too.
+    model: The whole model's parameters, if the trainer has only a part of them.
+    generators: The program's own generators, by name.)";
 
 /// A trainer with the object that its optimizer lives inside.
 struct TrainerObject : Trainer {
-  TrainerObject(const ParameterStore& store, nb::handle optimizer)
-      : Trainer(store, std::shared_ptr<optim::Optimizer>(&optimizer_in(optimizer), [](auto*) {})),
+  TrainerObject(const ParameterStore& store, nb::handle optimizer, std::optional<double> clip_norm,
+                std::optional<double> clip_value, bool master_weights)
+      : Trainer(
+            store, std::shared_ptr<optim::Optimizer>(&optimizer_in(optimizer), [](auto*) {}),
+            {.clip_norm = clip_norm, .clip_value = clip_value, .master_weights = master_weights}),
         rule(nb::borrow(optimizer)) {}
 
   nb::object rule;
@@ -45,6 +64,53 @@ void set_learning_rate(TrainerObject& self, nb::handle rate) {
   self.rule.attr("learning_rate") = rate;
 }
 
+using Generators = decltype(CheckpointOptions::generators);
+
+// These two work on a copy, so that they can wait for the disk without the GIL.
+void save_checkpoint(const TrainerObject& self, const FilePath& path,
+                     const std::optional<ParameterStore>& model,
+                     const std::optional<Generators>& generators) {
+  const Trainer copy(static_cast<const Trainer&>(self));
+  const ReleaseGil released;
+  copy.save_checkpoint(path.text,
+                       {.model = model, .generators = generators.value_or(Generators())});
+}
+
+void load_checkpoint(TrainerObject& self, const FilePath& path,
+                     const std::optional<ParameterStore>& model,
+                     const std::optional<Generators>& generators) {
+  Trainer& trainer = self;
+  Trainer copy = trainer;
+  {
+    const ReleaseGil released;
+    copy.load_checkpoint(path.text,
+                         {.model = model, .generators = generators.value_or(Generators())});
+  }
+  trainer = std::move(copy);
+}
+
+void bind_checkpoints(nb::class_<TrainerObject>& type) {
+  type.def("save_checkpoint", save_checkpoint, "path"_a, nb::kw_only(), "model"_a = nb::none(),
+           "generators"_a = nb::none(), checkpoint_documentation);
+  type.def("load_checkpoint", load_checkpoint, "path"_a, nb::kw_only(), "model"_a = nb::none(),
+           "generators"_a = nb::none(),
+           "Restores what `save_checkpoint` wrote, or raises and changes nothing.\n\n"
+           "It clears the gradients. The optimizer must be of the class that was saved.");
+}
+
+void bind_options(nb::class_<TrainerObject>& type) {
+  const auto def_option = [&](const char* name, auto option, const char* doc) {
+    type.def_prop_ro(
+        name, [option](const TrainerObject& self) { return self.options().*option; }, doc);
+  };
+  def_option("clip_norm", &TrainerOptions::clip_norm, "The limit of the norm, or None.");
+  def_option("clip_value", &TrainerOptions::clip_value, "The limit of each element, or None.");
+  def_option("master_weights", &TrainerOptions::master_weights,
+             "Whether 16-bit weights have float32 copies.");
+  type.def("gradient_norm", &Trainer::gradient_norm,
+           "The last step's norm of all gradients, before `clip_norm` applied.");
+}
+
 void bind_state(nb::module_& module) {
   using optim::State;
   using Named = decltype(State::tensors);
@@ -66,9 +132,15 @@ void bind_trainer(nb::module_& module, nb::module_& optim) {
   bind_state(optim);
   const std::array<PyType_Slot, 2> slots = {{{Py_tp_traverse, reinterpret_cast<void*>(traverse)}}};
   nb::class_<TrainerObject> type(module, "Trainer", documentation, nb::type_slots(slots.data()));
-  type.def(nb::init<const ParameterStore&, nb::handle>(), "params"_a, "optimizer"_a,
+  type.def(nb::init<const ParameterStore&, nb::handle, std::optional<double>, std::optional<double>,
+                    bool>(),
+           "params"_a, "optimizer"_a, nb::kw_only(), "clip_norm"_a = nb::none(),
+           "clip_value"_a = nb::none(), "master_weights"_a = true,
            nb::sig("def __init__(self, params: ParameterStore, optimizer: "
-                   "glueball._core.optim.Optimizer) -> None"));
+                   "glueball._core.optim.Optimizer, *, clip_norm: float | None = None, "
+                   "clip_value: float | None = None, master_weights: bool = True) -> None"));
+  bind_options(type);
+  bind_checkpoints(type);
   type.def(
       "step", step, "batch_size"_a,
       "Updates each weight that has a gradient, from that gradient divided by `batch_size`.\n\n"
