@@ -162,6 +162,37 @@ TEST(Sequential, RunsItsLayersInOrderAndMayRepeatOne) {
   EXPECT_THROW(net[4], IndexError);
 }
 
+TEST(Concatenate, JoinsBranchesThatGetTheSameInput) {
+  nn::Concatenate both(0, nn::Identity(), nn::Lambda([](const Tensor& x) { return 10 * x; }));
+  both.append(nn::Sequential{nn::Pad1D({1, 0}), nn::Upsample({.size = {2}})});
+  EXPECT_TRUE(holds(both(counting({1, 1, 2})), {3, 1, 2}, {1, 2, 10, 20, 0, 1}));
+}
+
+TEST(Summary, CountsALayerThatRunsTwiceOnce) {
+  const auto dense = std::make_shared<nn::Dense>(2);
+  nn::Sequential net;
+  net.append(dense);
+  net.append(dense);
+  ::testing::internal::CaptureStdout();
+  nn::summary(net, ones({1, 2}));
+  EXPECT_EQ(::testing::internal::GetCapturedStdout(),
+            "Layer       Output          Parameters  Bytes\n"
+            "Sequential  float32 (1, 2)\n"
+            "0 (Dense)   float32 (1, 2)           6     24\n"
+            "0 (Dense)   float32 (1, 2)                     6 shared\n"
+            "\n"
+            "Total                                6     24\n"
+            "Trainable                            6     24\n");
+}
+
+TEST(Losses, TakeTheirOptionalArgumentsInOrder) {
+  const Tensor weights = asarray({1.f, 10.f});
+  EXPECT_TRUE(holds(loss::L2()(counting({2, 2}), zeros({2, 2}), weights), {2}, {1.25, 62.5}));
+  // One of two paths spells the label in one frame, and three of four do in two.
+  const Tensor losses = loss::CTC()(zeros({2, 2, 2}), asarray({0, 0}, {2, 1}), asarray({1, 2}));
+  EXPECT_TRUE(is_close(losses, {{2}, {std::log(2), std::log(4 / 3.0)}}, 1e-6));
+}
+
 TEST(SoftmaxCrossEntropy, GivesOneValueASampleAndItsGradient) {
   // The probabilities are (1/4, 3/4, 0) and (1/2, 1/4, 1/4).
   Tensor logits = log(asarray({1.f, 3.f, 0.f, 2.f, 1.f, 1.f}, {2, 3}));
