@@ -4,6 +4,7 @@
 #include "glueball/nn/layer_support.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/shape.h"
+#include "glueball/ops/trailing_axes.h"
 
 namespace glueball::nn {
 namespace {

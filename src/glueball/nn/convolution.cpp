@@ -3,6 +3,7 @@
 #include "glueball/base/fail.h"
 #include "glueball/nn/layer_support.h"
 #include "glueball/ops/operators.h"
+#include "glueball/ops/trailing_axes.h"
 
 namespace glueball::nn {
 namespace {

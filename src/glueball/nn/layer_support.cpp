@@ -4,7 +4,6 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/engine/value.h"
-#include "glueball/ops/shape.h"
 
 namespace glueball::nn {
 
@@ -60,13 +59,6 @@ void fit_to_input(const Block& layer, const Parameter& parameter, const Tensor& 
   if (!parameter.initialized()) {
     parameter.complete_shape(dims);
   }
-}
-
-Tensor with_trailing_axes(Tensor x, int count) {
-  for (int i = 0; i < count; ++i) {
-    x = expand_dims(x, -1);
-  }
-  return x;
 }
 
 bool same_but_for_ones(const Dims& a, const Dims& b) {

@@ -29,9 +29,6 @@ void check_spatial_rank(const Block& layer, const Tensor& x, int spatial_rank);
 void fit_to_input(const Block& layer, const Parameter& parameter, const Tensor& x,
                   const Dims& dims);
 
-/// `x` with `count` more axes of size 1 at its end, so that it broadcasts further forward.
-Tensor with_trailing_axes(Tensor x, int count);
-
 /// Whether two shapes are the same but for axes of size 1, as (n,) and (n, 1) are.
 bool same_but_for_ones(const Dims& a, const Dims& b);
 

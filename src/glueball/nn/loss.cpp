@@ -14,6 +14,7 @@
 #include "glueball/ops/reduction.h"
 #include "glueball/ops/shape.h"
 #include "glueball/ops/softmax.h"
+#include "glueball/ops/trailing_axes.h"
 
 namespace glueball::loss {
 namespace {
@@ -72,7 +73,7 @@ Tensor weighted(const Block& loss, const Tensor& losses, const Tree& sample_weig
     }
     weight = surplus ? squeeze(weight, {axis}) : weight;
   }
-  return losses * nn::with_trailing_axes(weight, losses.rank() - weight.rank());
+  return losses * with_trailing_axes(weight, losses.rank() - weight.rank());
 }
 
 // What a call with `prediction` returns, from the loss at each place.
@@ -197,7 +198,7 @@ Tensor SoftmaxCrossEntropy::sparse_losses(const Tensor& logits, const Tensor& ta
   if (losses.rank() > 1) {
     // The mean that follows divides by all of a sample's places.
     const Tensor share = mean(flatten(in_dtype_of(losses, counts), 1), 1);
-    losses = losses / where(counts, nn::with_trailing_axes(share, losses.rank() - 1), 1);
+    losses = losses / where(counts, with_trailing_axes(share, losses.rank() - 1), 1);
   }
   return where(counts, losses, 0);
 }

@@ -14,6 +14,7 @@
 #include "glueball/ops/rearranging.h"
 #include "glueball/ops/reduction.h"
 #include "glueball/ops/shape.h"
+#include "glueball/ops/trailing_axes.h"
 
 // Positions are computed by operators from `Size`s, so that a trace of them serves any resolution.
 // They are computed eagerly, because `take` would cut the open graph to read pending ones.
@@ -58,14 +59,6 @@ void check_floating(std::string_view who, const Tensor& x) {
 
 auto on_axis(const auto& values, int axis) {
   return values[values.size() == 1 ? 0 : axis - first_spatial_axis];
-}
-
-// `values` with the `count` axes of size 1 after it that make it broadcast further forward.
-Tensor before_axes(Tensor values, int count) {
-  for (int i = 0; i < count; ++i) {
-    values = expand_dims(values, -1);
-  }
-  return values;
 }
 
 /// The change of one axis.
@@ -127,7 +120,8 @@ Tensor interpolate_axis(const Tensor& x, int axis, const InterpolateOptions& opt
   const Resize resize = resize_of(x, axis, options);
   if (options.mode == Interpolation::linear) {
     const Neighbours around = neighbours_of(resize, options.align_corners);
-    const Tensor share = before_axes(astype(around.fraction, x.dtype()), x.rank() - 1 - axis);
+    const Tensor share =
+        with_trailing_axes(astype(around.fraction, x.dtype()), x.rank() - 1 - axis);
     const Tensor lower = take(x, around.lower, axis);
     const Tensor upper = take(x, around.upper, axis);
     const Tensor kept = lower * (1 - share);
@@ -160,7 +154,7 @@ struct Windows {
 // Unlike `max`, this gives the whole gradient to the first of equals.
 Tensor first_max(const Tensor& x, int axis, ReduceOptions options) {
   const Tensor winner = argmax(x, axis, {.keepdims = true});
-  const Tensor wins = before_axes(arange(x.size(axis)), x.rank() - 1 - axis) == winner;
+  const Tensor wins = with_trailing_axes(arange(x.size(axis)), x.rank() - 1 - axis) == winner;
   return max(where(wins, x, -std::numeric_limits<double>::infinity()), axis, options);
 }
 
@@ -202,8 +196,8 @@ Tensor adaptive_average_pool(const Tensor& x, const Dims& size) {
     const Windows windows(x.size(axis), on_axis(size, axis));
     const int after = x.rank() - 1 - axis;
     const Tensor taken = take(result, windows.positions, axis);
-    const Tensor sums = sum(where(before_axes(windows.inside, after), taken, 0), axis + 1);
-    result = sums / before_axes(windows.lengths, after);
+    const Tensor sums = sum(where(with_trailing_axes(windows.inside, after), taken, 0), axis + 1);
+    result = sums / with_trailing_axes(windows.lengths, after);
   }
   return narrow(result, x.dtype());
 }
