@@ -82,10 +82,11 @@ void bind_resampling(nb::module_& module) {
          "size"_a = nb::none(), "scale_factor"_a = nb::none(), "mode"_a = "nearest",
          "align_corners"_a = false);
   define(module, "adaptive_average_pool",
-         "The means of windows that take the spatial axes to `size`.", adaptive_average_pool, "x"_a,
-         "size"_a);
-  define(module, "adaptive_max_pool", "The maxima of windows that take the spatial axes to `size`.",
-         adaptive_max_pool, "x"_a, "size"_a);
+         "The means of windows that take the spatial axes to `output_size`.", adaptive_average_pool,
+         "x"_a, "output_size"_a);
+  define(module, "adaptive_max_pool",
+         "The maxima of windows that take the spatial axes to `output_size`.", adaptive_max_pool,
+         "x"_a, "output_size"_a);
   define(module, "pixel_shuffle", "Moves channels into spatial blocks of `factor` places.",
          pixel_shuffle, "x"_a, "factor"_a);
 }

@@ -124,7 +124,7 @@ def test_a_layer_keeps_16_bits_and_does_not_cut_the_graph(make):
         ("3 groups", lambda: nn.Conv2DTranspose(3, 1, groups=3)(images(1))),
         ("output_size must be positive", lambda: nn.AdaptiveAvgPool2D(0)),
         ("GlobalMaxPool1D: it takes 3 axes", lambda: nn.GlobalMaxPool1D()(images(1))),
-        ("not empty", lambda: nn.AdaptiveMaxPool2D(2)(images(1, 0))),
+        (r"spatial shape \(0, 7\)", lambda: nn.AdaptiveMaxPool2D(2)(images(1, 0))),
         ("none negative", lambda: nn.Pad1D(-1)),
         ("one or two for each of 2", lambda: nn.Pad2D((1, 2, 3))),
         ("only for the constant mode", lambda: nn.Pad1D(1, mode="edge", value=1)),

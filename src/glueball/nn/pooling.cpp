@@ -1,8 +1,10 @@
 #include "glueball/nn/pooling.h"
 
+#include <numeric>
+
 #include "glueball/base/fail.h"
 #include "glueball/nn/layer_support.h"
-#include "glueball/ops/resampling.h"
+#include "glueball/ops/reduction.h"
 
 namespace glueball::nn {
 
@@ -58,7 +60,16 @@ std::string AdaptivePooling::settings() const {
 Tensor AdaptivePooling::forward(const Tensor& x) {
   check_spatial_rank(*this, x, spatial_rank_);
   const Dims size = output_size_.empty() ? Dims{1} : output_size_;
-  return kind_ == PoolKind::average ? adaptive_average_pool(x, size) : adaptive_max_pool(x, size);
+  if (kind_ == PoolKind::max) {
+    return adaptive_max_pool(x, size);
+  }
+  if (size != Dims(size.size(), 1)) {
+    return adaptive_average_pool(x, size);
+  }
+  // A window as large as an image needs the accuracy of a reduction's tree.
+  Dims axes(spatial_rank_, 0);
+  std::iota(axes.begin(), axes.end(), 2);
+  return mean(x, axes, {.keepdims = true});
 }
 
 }  // namespace glueball::nn

@@ -53,6 +53,23 @@ struct Windowed {
     field("dilation", options.dilation);
     field("ceil_mode", options.ceil_mode);
     field("count_include_pad", options.count_include_pad);
+    field("output_size", options.output_size);
+  }
+
+  kernels::Pooling describe_adaptive(std::string_view who, DType dtype, const Dims& dims) const {
+    if (!options.size.empty() || !options.stride.empty() || !options.padding.empty() ||
+        !options.dilation.empty() || options.ceil_mode) {
+      fail("{}: an output_size decides the windows, and goes with no other option", who);
+    }
+    const std::size_t rank = dims.size() - 2;
+    const Dims output = per_axis(who, "output_size", options.output_size, rank, 1);
+    const Dims input = per_axis(who, "spatial shape", {dims.begin() + 2, dims.end()}, rank, 1);
+    kernels::Pooling pooling{.dtype = dtype, .batch = dims[0], .channels = dims[1]};
+    for (std::size_t i = 0; i < rank; ++i) {
+      pooling.axes[pooling.axes.size() - rank + i] = {
+          .input = input[i], .output = output[i], .adaptive = true};
+    }
+    return pooling;
   }
 
   /// The pooling of an input of `dims`. Raises if the options do not suit it.
@@ -62,6 +79,9 @@ struct Windowed {
     }
     if (!is_floating(dtype)) {
       fail<TypeError>("{}: is not defined for {}; cast the input with astype", who, dtype);
+    }
+    if (!options.output_size.empty()) {
+      return describe_adaptive(who, dtype, dims);
     }
     if (options.size.empty()) {
       fail("{}: the window's size is missing", who);
@@ -210,6 +230,14 @@ Tensor max_pool(const Tensor& x, const PoolOptions& options) {
 
 Tensor average_pool(const Tensor& x, const PoolOptions& options) {
   return engine::apply(AveragePool{{options}}, x);
+}
+
+Tensor adaptive_max_pool(const Tensor& x, const Dims& output_size) {
+  return max_pool(x, {.output_size = output_size});
+}
+
+Tensor adaptive_average_pool(const Tensor& x, const Dims& output_size) {
+  return average_pool(x, {.output_size = output_size});
 }
 
 engine::OpList pooling_ops() {

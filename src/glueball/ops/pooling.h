@@ -20,6 +20,9 @@ struct PoolOptions {
   bool ceil_mode = false;
   /// Whether an average counts the padding, as zeros. It never counts a `ceil_mode` overhang.
   bool count_include_pad = true;
+  /// Instead of all of the above, the sizes of the result. Window `i` of `m` on an axis of `n` is
+  /// then from `floor(i * n / m)` up to `ceil((i + 1) * n / m)`.
+  Dims output_size;
 };
 
 /// The largest element of each window, or NaN if it has one. The first of equals gets the gradient.
@@ -27,5 +30,11 @@ Tensor max_pool(const Tensor& x, const PoolOptions& options);
 
 /// The mean of each window.
 Tensor average_pool(const Tensor& x, const PoolOptions& options);
+
+/// `max_pool` to the spatial sizes `output_size`, whatever those of `x` are.
+Tensor adaptive_max_pool(const Tensor& x, const Dims& output_size);
+
+/// `average_pool` to the spatial sizes `output_size`, whatever those of `x` are.
+Tensor adaptive_average_pool(const Tensor& x, const Dims& output_size);
 
 }  // namespace glueball

@@ -1,8 +1,6 @@
 #include "glueball/ops/resampling.h"
 
 #include <cmath>
-#include <limits>
-#include <numeric>
 #include <optional>
 
 #include "glueball/base/fail.h"
@@ -12,7 +10,6 @@
 #include "glueball/ops/operators.h"
 #include "glueball/ops/precision.h"
 #include "glueball/ops/rearranging.h"
-#include "glueball/ops/reduction.h"
 #include "glueball/ops/shape.h"
 #include "glueball/ops/trailing_axes.h"
 
@@ -48,12 +45,6 @@ void check_sizes(std::string_view who, const Tensor& x, std::string_view option,
     if (size < 1 || size > largest_size) {
       fail("{}: the {} {} must be from 1 to {}", who, option, sizes, largest_size);
     }
-  }
-}
-
-void check_floating(std::string_view who, const Tensor& x) {
-  if (!is_floating(x.dtype())) {
-    fail<TypeError>("{}: is not defined for {}; cast the input with astype", who, x.dtype());
   }
 }
 
@@ -116,46 +107,17 @@ Neighbours neighbours_of(const Resize& resize, bool align_corners) {
   return {.lower = lower, .upper = minimum(lower + 1, resize.from - 1), .fraction = source - lower};
 }
 
-Tensor interpolate_axis(const Tensor& x, int axis, const InterpolateOptions& options) {
-  const Resize resize = resize_of(x, axis, options);
-  if (options.mode == Interpolation::linear) {
-    const Neighbours around = neighbours_of(resize, options.align_corners);
-    const Tensor share =
-        with_trailing_axes(astype(around.fraction, x.dtype()), x.rank() - 1 - axis);
-    const Tensor lower = take(x, around.lower, axis);
-    const Tensor upper = take(x, around.upper, axis);
-    const Tensor kept = lower * (1 - share);
-    return kept + upper * share;
+Tensor resize_axis(const Tensor& x, int axis, const Resize& resize,
+                   const InterpolateOptions& options) {
+  if (options.mode == Interpolation::nearest) {
+    return take(x, nearest_positions(resize), axis);
   }
-  if (!options.scale_factor.empty() && !resize.scale) {
-    return repeat(x, static_cast<std::int64_t>(on_axis(options.scale_factor, axis)), axis);
-  }
-  return take(x, nearest_positions(resize), axis);
-}
-
-/// The windows on one axis, as rows of one width. A shorter window repeats its last position.
-struct Windows {
-  Windows(Size from, std::int64_t to) {
-    const hybrid::ForceEager eager;
-    const Tensor index = expand_dims(arange(to), 1);
-    const Tensor start = floor_divide(index * from, to);
-    const Tensor stop = floor_divide((index + 1) * from + (to - 1), to);
-    const Tensor reach = start + arange((from + 2 * to - 2) / to);
-    positions = minimum(reach, stop - 1);
-    inside = reach < stop;
-    lengths = squeeze(stop - start, {1});
-  }
-
-  Tensor positions;
-  Tensor inside;
-  Tensor lengths;
-};
-
-// Unlike `max`, this gives the whole gradient to the first of equals.
-Tensor first_max(const Tensor& x, int axis, ReduceOptions options) {
-  const Tensor winner = argmax(x, axis, {.keepdims = true});
-  const Tensor wins = with_trailing_axes(arange(x.size(axis)), x.rank() - 1 - axis) == winner;
-  return max(where(wins, x, -std::numeric_limits<double>::infinity()), axis, options);
+  const Neighbours around = neighbours_of(resize, options.align_corners);
+  const Tensor share = with_trailing_axes(astype(around.fraction, x.dtype()), x.rank() - 1 - axis);
+  const Tensor lower = take(x, around.lower, axis);
+  const Tensor upper = take(x, around.upper, axis);
+  const Tensor kept = lower * (1 - share);
+  return kept + upper * share;
 }
 
 }  // namespace
@@ -170,52 +132,20 @@ Tensor interpolate(const Tensor& x, const InterpolateOptions& options) {
     check_sizes("interpolate", x, "size", options.size.dims());
   }
   const bool linear = options.mode == Interpolation::linear;
-  if (linear) {
-    check_floating("linear interpolate", x);
-  } else if (options.align_corners) {
+  if (linear && !is_floating(x.dtype())) {
+    fail<TypeError>("interpolate: the linear mode is not defined for {}; cast with astype",
+                    x.dtype());
+  }
+  if (!linear && options.align_corners) {
     fail("interpolate: align_corners is only for the linear mode");
   }
-  Tensor result = linear ? widen(x) : x;
-  // The last axis is the slowest to gather along, so it goes while the tensor is smallest.
+  // With the channels last, as a convolution leaves them in memory, each gather moves whole rows.
+  // The shortest rows go first, while the tensor is smallest.
+  Tensor result = moveaxis(linear ? widen(x) : x, {1}, {-1});
   for (int axis = x.rank(); axis-- > first_spatial_axis;) {
-    result = interpolate_axis(result, axis, options);
+    result = resize_axis(result, axis - 1, resize_of(x, axis, options), options);
   }
-  return linear ? narrow(result, x.dtype()) : result;
-}
-
-Tensor adaptive_average_pool(const Tensor& x, const Dims& size) {
-  check_sizes("adaptive_average_pool", x, "size", size);
-  check_floating("adaptive_average_pool", x);
-  if (*std::max_element(size.begin(), size.end()) == 1) {
-    Dims axes(x.rank() - first_spatial_axis, 0);
-    std::iota(axes.begin(), axes.end(), first_spatial_axis);
-    return mean(x, axes, {.keepdims = true});
-  }
-  Tensor result = widen(x);
-  for (int axis = first_spatial_axis; axis < x.rank(); ++axis) {
-    const Windows windows(x.size(axis), on_axis(size, axis));
-    const int after = x.rank() - 1 - axis;
-    const Tensor taken = take(result, windows.positions, axis);
-    const Tensor sums = sum(where(with_trailing_axes(windows.inside, after), taken, 0), axis + 1);
-    result = sums / with_trailing_axes(windows.lengths, after);
-  }
-  return narrow(result, x.dtype());
-}
-
-Tensor adaptive_max_pool(const Tensor& x, const Dims& size) {
-  check_sizes("adaptive_max_pool", x, "size", size);
-  check_floating("adaptive_max_pool", x);
-  Tensor result = x;
-  // From the last axis back, the first of equals on each is the first in row-major order.
-  for (int axis = x.rank(); axis-- > first_spatial_axis;) {
-    if (on_axis(size, axis) == 1) {
-      result = first_max(result, axis, {.keepdims = true});
-    } else {
-      const Windows windows(x.size(axis), on_axis(size, axis));
-      result = first_max(take(result, windows.positions, axis), axis + 1, {});
-    }
-  }
-  return result;
+  return moveaxis(linear ? narrow(result, x.dtype()) : result, {-1}, {1});
 }
 
 Tensor pixel_shuffle(const Tensor& x, const Dims& factor) {
@@ -226,17 +156,20 @@ Tensor pixel_shuffle(const Tensor& x, const Dims& factor) {
   if (const std::int64_t channels = engine::layout_of(x).dims[1]; channels % product(block) != 0) {
     fail("pixel_shuffle: {} channels do not divide into blocks of {}", channels, block);
   }
-  Shape split = {x.size(0), x.size(1) / product(block)};
-  Shape merged = split;
-  Dims order = {0, 1};
+  const Size channels = x.size(1) / product(block);
+  Shape split = {x.size(0), channels};
   split.append(block.begin(), block.end());
+  Shape merged = {x.size(0)};
+  Dims order = {0};
   for (int axis = first_spatial_axis; axis < x.rank(); ++axis) {
     split.push_back(x.size(axis));
     merged.push_back(x.size(axis) * on_axis(block, axis));
     order.push_back(spatial_rank + axis);
     order.push_back(axis);
   }
-  return reshape(permute_dims(reshape(x, split), order), merged);
+  merged.push_back(channels);
+  order.push_back(1);
+  return moveaxis(reshape(permute_dims(reshape(x, split), order), merged), {-1}, {1});
 }
 
 }  // namespace glueball

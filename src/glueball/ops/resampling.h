@@ -5,7 +5,7 @@
 #include "glueball/engine/tensor.h"
 
 // Changes of resolution along the spatial axes, which follow the batch and the channels. Each list
-// has one value for every spatial axis, or one for them all.
+// has one value for every spatial axis, or one for them all. Results are channels-last in memory.
 
 namespace glueball {
 
@@ -28,13 +28,6 @@ struct InterpolateOptions {
 
 /// `x` at another resolution, with PyTorch's conventions. Shrinking does not filter.
 Tensor interpolate(const Tensor& x, const InterpolateOptions& options);
-
-/// The means of windows that take each spatial axis from its length `n` to `size`. Window `i` is
-/// from `floor(i * n / size)` up to `ceil((i + 1) * n / size)`.
-Tensor adaptive_average_pool(const Tensor& x, const Dims& size);
-
-/// The largest element of each such window, or its NaN. The first of equals gets the gradient.
-Tensor adaptive_max_pool(const Tensor& x, const Dims& size);
 
 /// Moves channels into blocks of `factor` places: (batch, channels * f * g, height, width) gives
 /// (batch, channels, height * f, width * g).

@@ -93,6 +93,11 @@ const Rows rows = {
     row("average_pool_3d", Kind::average_of_taps, {1, 2, 3, 4, 3},
         {.size = {2}, .padding = {1, 0, 1}, .count_include_pad = false},
         {{2, 2, 2}, {2, 2, 2}, {1, 0, 1}, {2, 2, 2}}),
+    // From 5 to 2 the adaptive windows are 0 to 2 and 2 to 4, and from 3 to 1 there is one.
+    row("max_pool_adaptive", Kind::max, {2, 9, 5, 3}, {.output_size = {2, 1}},
+        {{3, 3}, {2, 1}, {0, 0}, {2, 1}}),
+    row("average_pool_adaptive", Kind::average_of_taps, {2, 9, 3, 5}, {.output_size = {1, 2}},
+        {{3, 3}, {1, 2}, {0, 0}, {1, 2}}),
     {"max_pool_gradient",
      {{{2, 3, 7}}, {{2, 3, 5}}},
      max_pool_gradient,

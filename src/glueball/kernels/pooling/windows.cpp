@@ -22,6 +22,11 @@ struct Cut {
 };
 
 Cut cut_window(const PoolAxis& axis, std::int64_t window, bool count_padding) {
+  if (axis.adaptive) {
+    const std::int64_t first = window * axis.input / axis.output;
+    const std::int64_t taps = ceil_div((window + 1) * axis.input, axis.output) - first;
+    return {.first = first, .taps = taps, .counted = taps};
+  }
   const std::int64_t start = window * axis.stride - axis.padding_before;
   const auto taps_before = [&](std::int64_t position) {
     if (position > start + (axis.size - 1) * axis.dilation) {
@@ -56,7 +61,7 @@ void walk_lines(const Pooling& pooling, std::int64_t first, std::int64_t last,
     const Cut y = cut_window(height, line % height.output, pooling.count_padding);
     for (std::int64_t window = 0, windows = 0; window < width.output; window += windows) {
       const Cut x = cut_window(width, window, pooling.count_padding);
-      windows = x.taps == width.size ? whole_end - window : 1;
+      windows = x.taps == width.size && !width.adaptive ? whole_end - window : 1;
       taps.clear();
       for (std::int64_t i = 0; i < z.taps; ++i) {
         const std::int64_t slice = sample * depth.input + z.first + i * depth.dilation;

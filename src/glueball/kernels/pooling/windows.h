@@ -18,6 +18,8 @@ struct PoolAxis {
   std::int64_t dilation = 1;
   std::int64_t padding_before = 0;
   std::int64_t padding_after = 0;
+  /// Window `i` is from `floor(i * input / output)` up to `ceil((i + 1) * input / output)` instead.
+  bool adaptive = false;
 };
 
 /// A pooling of dense float32 or float64 `(batch, depth, height, width, channels)` arrays. With
