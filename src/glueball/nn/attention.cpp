@@ -4,6 +4,7 @@
 
 #include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
+#include "glueball/nn/dense.h"
 #include "glueball/nn/layer_support.h"
 #include "glueball/nn/sequence_support.h"
 #include "glueball/ops/creation.h"
@@ -27,10 +28,6 @@ const MultiHeadAttentionOptions& checked(std::int64_t units, std::int64_t heads,
   return options;
 }
 
-std::optional<std::int64_t> memory_units(const MultiHeadAttentionOptions& options) {
-  return options.memory_units ? options.memory_units : options.in_units;
-}
-
 }  // namespace
 
 MultiHeadAttention::MultiHeadAttention(std::int64_t units, std::int64_t heads,
@@ -39,21 +36,17 @@ MultiHeadAttention::MultiHeadAttention(std::int64_t units, std::int64_t heads,
       units_(units),
       heads_(heads),
       causal_(options.causal),
-      dropout_(options.dropout),
-      query(add_projection("query", options.in_units, options)),
-      key(add_projection("key", memory_units(options), options)),
-      value(add_projection("value", memory_units(options), options)),
-      output(add_projection("output", units, options)) {}
-
-Dense& MultiHeadAttention::add_projection(std::string_view name,
-                                          std::optional<std::int64_t> in_units,
-                                          const Options& options) {
-  return add<Dense>(name, units_,
-                    {.in_units = in_units,
-                     .use_bias = options.use_bias,
-                     .weight_init = options.weight_init,
-                     .dtype = options.dtype,
-                     .params = params() / name});
+      dropout_(options.dropout) {
+  DenseOptions dense = {.in_units = options.in_units,
+                        .use_bias = options.use_bias,
+                        .weight_init = options.weight_init,
+                        .dtype = options.dtype};
+  add_in_place<Dense>(*this, "query", dense, units);
+  dense.in_units = options.memory_units ? options.memory_units : options.in_units;
+  add_in_place<Dense>(*this, "key", dense, units);
+  add_in_place<Dense>(*this, "value", dense, units);
+  dense.in_units = units;
+  add_in_place<Dense>(*this, "output", dense, units);
 }
 
 std::string MultiHeadAttention::settings() const {
@@ -62,7 +55,9 @@ std::string MultiHeadAttention::settings() const {
 }
 
 Tensors MultiHeadAttention::begin_cache(Size batch_size) const {
-  const Tensor empty = zeros({batch_size, heads_, 0, units_ / heads_}, key.weight.dtype());
+  const std::vector<NamedParameter> slots = collect_params().slots();
+  const DType dtype = slots.empty() ? DType::float32 : slots[0].parameter.dtype();
+  const Tensor empty = zeros({batch_size, heads_, 0, units_ / heads_}, dtype);
   return {empty, empty};
 }
 
@@ -79,9 +74,9 @@ Tree MultiHeadAttention::forward_tree(const Arguments& arguments) {
   const Tree& cache = given[5];
   check_sequences(query_input, key_input, value_input);
 
-  const Tensor queries = by_head(query, query_input);
-  Tensor keys = by_head(key, key_input);
-  Tensor values = by_head(value, value_input);
+  const Tensor queries = by_head("query", query_input);
+  Tensor keys = by_head("key", key_input);
+  Tensor values = by_head("value", value_input);
   if (!cache.is_none()) {
     const Tensors cached = tensors_argument(*this, "cache", cache, 2);
     keys = appended(cached[0], keys);
@@ -94,7 +89,7 @@ Tree MultiHeadAttention::forward_tree(const Arguments& arguments) {
                                    {.mask = combined_mask(key_mask, mask, scores),
                                     .causal = causal_,
                                     .dropout = autograd::is_training() ? dropout_ : 0});
-  const Tensor result = output(flatten(swapaxes(mixed, 1, 2), 2, 3));
+  const Tensor result = child(*this, "output")(flatten(swapaxes(mixed, 1, 2), 2, 3));
   return cache.is_none() ? Tree(result) : Tree::tuple({result, Tensors{keys, values}});
 }
 
@@ -112,8 +107,9 @@ void MultiHeadAttention::check_sequences(const Tensor& queries, const Tensor& ke
   }
 }
 
-Tensor MultiHeadAttention::by_head(Dense& projection, const Tensor& x) const {
-  return swapaxes(reshape(projection(x), {x.size(0), x.size(1), heads_, units_ / heads_}), 1, 2);
+Tensor MultiHeadAttention::by_head(std::string_view projection, const Tensor& x) const {
+  const Tensor y = child(*this, projection)(x);
+  return swapaxes(reshape(y, {x.size(0), x.size(1), heads_, units_ / heads_}), 1, 2);
 }
 
 Tensor MultiHeadAttention::appended(const Tensor& cached, const Tensor& fresh) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "glueball/nn/dense.h"
+#include "glueball/nn/block.h"
 
 namespace glueball::nn {
 
@@ -30,6 +30,8 @@ struct MultiHeadAttentionOptions {
 ///   (batch, heads, queries, keys), with 1 for any of them to broadcast.
 /// - `cache` holds earlier keys, which come before the new ones and count in the masks. With it the
 ///   result is `(output, cache)`.
+///
+/// The projections are the `Dense` children "query", "key", "value" and "output".
 class MultiHeadAttention : public Block {
  public:
   using Options = MultiHeadAttentionOptions;
@@ -44,11 +46,9 @@ class MultiHeadAttention : public Block {
   Tree forward_tree(const Arguments& arguments) override;
 
  private:
-  Dense& add_projection(std::string_view name, std::optional<std::int64_t> in_units,
-                        const Options& options);
   void check_sequences(const Tensor& queries, const Tensor& keys, const Tensor& values) const;
-  /// `projection` of `x`, as (batch, heads, steps, units / heads).
-  Tensor by_head(Dense& projection, const Tensor& x) const;
+  /// The child `projection` of `x`, as (batch, heads, steps, units / heads).
+  Tensor by_head(std::string_view projection, const Tensor& x) const;
   Tensor appended(const Tensor& cached, const Tensor& fresh) const;
   Tensor combined_mask(const Tensor& key_mask, const Tensor& mask, const Dims& scores) const;
 
@@ -56,13 +56,6 @@ class MultiHeadAttention : public Block {
   std::int64_t heads_;
   bool causal_;
   double dropout_;
-
- public:
-  /// The projections, each to `units` values.
-  Dense& query;
-  Dense& key;
-  Dense& value;
-  Dense& output;
 };
 
 }  // namespace glueball::nn

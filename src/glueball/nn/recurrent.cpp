@@ -23,12 +23,16 @@ Recurrent::Recurrent(std::string_view name, const Options& options, MakeCell mak
                       .dtype = options.dtype};
   for (std::int64_t layer = 0; layer < options.layers; ++layer) {
     for (std::size_t direction = 0; direction < directions_; ++direction) {
-      const std::string child = (direction == 0 ? "l" : "r") + std::to_string(layer);
-      cell.params = params() / child;
-      add(child, cells_.emplace_back(make_cell(cell)));
+      const std::string place = cell_name(cells_.size());
+      cell.params = params() / place;
+      add(place, cells_.emplace_back(make_cell(cell)));
     }
     cell.in_units = cells_.back()->units() * static_cast<std::int64_t>(directions_);
   }
+}
+
+std::string Recurrent::cell_name(std::size_t index) const {
+  return fmt::format("{}{}", index % directions_ == 0 ? 'l' : 'r', index / directions_);
 }
 
 std::string Recurrent::settings() const {
@@ -76,6 +80,10 @@ Tree Recurrent::forward_tree(const Arguments& arguments) {
     const Tensor input = first == 0 ? x : dropout_in_training(x, dropout_);
     Tensors outputs;
     for (std::size_t i = first; i < first + directions_; ++i) {
+      if (&child(*this, cell_name(i)) != cells_[i].get()) {
+        fail("{}: its cell {} was replaced; tie or set the parameters instead", label(),
+             cell_name(i));
+      }
       const Unrolled unrolled = cells_[i]->unroll(
           input,
           {.state = initial[i], .lengths = lengths, .layout = layout_, .reverse = i > first});

@@ -40,6 +40,7 @@ class Recurrent : public Block {
   Tree forward_tree(const Arguments& arguments) override;
 
  private:
+  std::string cell_name(std::size_t index) const;
   /// For each cell, its share of `state`, which may be none.
   std::vector<Tensors> state_by_cell(const Tree& state, std::int64_t batch_size) const;
 

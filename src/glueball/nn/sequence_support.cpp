@@ -7,6 +7,15 @@
 
 namespace glueball::nn {
 
+Block& child(const Block& parent, std::string_view name) {
+  for (const Block::Child& candidate : parent.children()) {
+    if (candidate.name == name) {
+      return *candidate.block;
+    }
+  }
+  fail<KeyError>("{}: it needs its child '{}', which was removed", parent.label(), name);
+}
+
 const Tensor& tensor_argument(const Block& layer, std::string_view name, const Tree& argument) {
   if (argument.kind() != Tree::Kind::tensor) {
     fail<TypeError>("{}: '{}' must be a tensor, but is {}", layer.label(), name,

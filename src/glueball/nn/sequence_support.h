@@ -6,6 +6,19 @@
 
 namespace glueball::nn {
 
+/// Adds the `Layer` of `sizes` and `options` to `parent`. Building it at its place, rather than
+/// tying it afterwards, lets reuse run no initialiser.
+template <class Layer, class... Sizes>
+void add_in_place(Block& parent, std::string_view name, typename Layer::Options options,
+                  Sizes... sizes) {
+  options.params = parent.params() / name;
+  parent.add(name, std::make_shared<Layer>(sizes..., options));
+}
+
+/// The child of `parent` called `name`. Layers look theirs up at each use, as a user may replace
+/// one.
+Block& child(const Block& parent, std::string_view name);
+
 /// The argument `name` of `layer`, which must be a tensor.
 const Tensor& tensor_argument(const Block& layer, std::string_view name, const Tree& argument);
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "glueball/nn/attention.h"
-#include "glueball/nn/sample_norms.h"
+#include "glueball/nn/block.h"
 
 // Transformers on (batch, steps, units). Masks and caches are as for `MultiHeadAttention`: given a
 // `cache`, which is for the self-attention, a block returns `(output, cache)`.
@@ -12,7 +11,7 @@ namespace glueball::nn {
 struct TransformerOptions {
   /// The width of the feed-forward network. By default 4 times the units.
   std::optional<std::int64_t> hidden_units;
-  /// "relu", "gelu", "gelu_tanh" or "silu".
+  /// Any name that `Activation` takes.
   std::string activation = "relu";
   /// Normalises the input of each branch, instead of the sum after it. A stack then ends in a norm.
   bool norm_first = false;
@@ -29,16 +28,15 @@ struct TransformerOptions {
   std::optional<Path> params;
 };
 
-/// What an encoder's layer and a decoder's share. The children are "attention", in a decoder
-/// "cross_attention", then "hidden" and "output", and "attention_norm", "cross_attention_norm" and
-/// "feed_forward_norm".
+/// What an encoder's layer and a decoder's share. The children are "attention", "attention_norm",
+/// in a decoder the same with "cross_", "hidden", "activation", "output" and "feed_forward_norm".
 class TransformerLayer : public Block {
  public:
   using Options = TransformerOptions;
 
   std::string settings() const override;
   /// A cache of no steps.
-  Tensors begin_cache(Size batch_size) const { return self_.attention->begin_cache(batch_size); }
+  Tensors begin_cache(Size batch_size) const;
 
  protected:
   /// Whether a layer also attends to a memory.
@@ -50,30 +48,17 @@ class TransformerLayer : public Block {
  private:
   friend class TransformerStack;
 
-  struct Attending {
-    std::shared_ptr<MultiHeadAttention> attention;
-    std::shared_ptr<LayerNorm> norm;
-  };
-
   /// One tree for each of the arguments that a layer in `role` takes. The cache is the last.
   static std::vector<Tree> bind(const Block& block, Role role, const Arguments& arguments);
 
-  /// `x` plus `branch` of it, with `norm` before the branch or after the sum.
-  Tensor residual(const Tensor& x, LayerNorm& norm,
+  /// `x` plus `branch` of it, with the child `norm` before the branch or after the sum.
+  Tensor residual(const Tensor& x, std::string_view norm,
                   FunctionRef<Tensor(const Tensor&)> branch) const;
 
   Role role_;
   std::int64_t units_;
-  std::string activation_name_;
-  Tensor (*activation_)(const Tensor&);
   bool norm_first_;
   double dropout_;
-  Attending self_;
-  /// Null in an encoder.
-  Attending cross_;
-  std::shared_ptr<Dense> hidden_;
-  std::shared_ptr<Dense> output_;
-  std::shared_ptr<LayerNorm> feed_forward_norm_;
 };
 
 /// Self-attention and a feed-forward network. It takes `(x, key_mask, mask, cache)`, all but the
@@ -110,8 +95,8 @@ class TransformerStack : public Block {
 
  private:
   Role role_;
-  std::vector<std::shared_ptr<TransformerLayer>> layers_;
-  std::shared_ptr<LayerNorm> norm_;
+  std::int64_t layers_;
+  bool ends_in_norm_;
 };
 
 /// A stack of `TransformerEncoderLayer`. With `causal` and `norm_first`, it is the body of a GPT.
