@@ -38,6 +38,7 @@ NB_MODULE(_core, module) {
   bind_profiler(module);
   bind_random(module);
   bind_reduction(module);
+  bind_sequence(module);
   bind_shape(module);
   bind_sorting(module);
   bind_spatial(module);

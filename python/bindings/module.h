@@ -22,6 +22,7 @@ void bind_products(nb::module_& module);
 void bind_profiler(nb::module_& module);
 void bind_random(nb::module_& module);
 void bind_reduction(nb::module_& module);
+void bind_sequence(nb::module_& module);
 void bind_shape(nb::module_& module);
 void bind_sorting(nb::module_& module);
 void bind_spatial(nb::module_& module);

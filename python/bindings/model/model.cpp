@@ -17,6 +17,9 @@ void bind_model(nb::module_& module) {
   bind_normalization_layers(layers);
   bind_pooling_layers(layers);
   bind_shape_layers(layers);
+  bind_recurrent_layers(layers);
+  bind_sample_norm_layers(layers);
+  bind_transformer_layers(layers);
   bind_symbol_block(layers);
 
   nb::module_ loss = module.def_submodule("loss");

@@ -26,5 +26,8 @@ void bind_convolution_layers(nb::module_& module);
 void bind_normalization_layers(nb::module_& module);
 void bind_pooling_layers(nb::module_& module);
 void bind_shape_layers(nb::module_& module);
+void bind_recurrent_layers(nb::module_& module);
+void bind_sample_norm_layers(nb::module_& module);
+void bind_transformer_layers(nb::module_& module);
 
 }  // namespace glueball::python
