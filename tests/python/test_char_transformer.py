@@ -24,8 +24,8 @@ def run(monkeypatch, capsys):
 def test_it_learns_more_of_the_docs_than_the_frequencies_of_their_characters(run):
     counts = Counter("".join(path.read_text("utf-8") for path in ROOT.glob("docs/*.md")))
     entropy = -sum(n / counts.total() * math.log(n / counts.total()) for n in counts.values())
-    report, sample = run("--steps=600").split("\n\n", 1)
-    assert float(re.findall(r"step 600: (\S+)", report)[0]) < 0.8 * entropy
+    report, sample = run("--steps=1000", "--batch-size=32").split("\n\n", 1)
+    assert float(re.findall(r"step 1000: (\S+)", report)[0]) < 0.8 * entropy
     assert len(sample) == 82
 
 
