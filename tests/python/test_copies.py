@@ -15,6 +15,10 @@ def duplicate(request):
     return copy.deepcopy if request.param == "deepcopy" else lambda x: pickle.loads(pickle.dumps(x))
 
 
+def triple(block, args, y):
+    return 3 * y
+
+
 class Shifted(nn.Dense):
     def __init__(self, shift):
         super().__init__(3, use_bias=False)
@@ -123,3 +127,15 @@ def test_a_copied_trainer_goes_on_as_the_original_does(duplicate):
         train_step(*pair, *batch())
     assert values(twin[0]) == values(net)
     assert repr(twin[1].optimizer) == repr(trainer.optimizer)
+
+
+def test_the_parts_that_a_layer_made_are_copied_with_it(duplicate):
+    layer, x = nn.MultiHeadAttention(4, 2), gb.random.normal((1, 3, 4))
+    name, part = next(iter(layer.children().items()))
+    plain = layer(x)
+    part.register_forward_hook(triple)
+    twin_part, twin = duplicate((part, layer))
+    assert getattr(twin, name) is twin_part is not part
+    assert bits(twin(x)) == bits(layer(x)) != bits(plain)
+    with pytest.raises(TypeError, match="cannot be taken out"):
+        setattr(twin, name, nn.Dense(4))
