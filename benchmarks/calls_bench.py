@@ -1,7 +1,4 @@
-"""The cost of a call from Python on 16 floats, beside NumPy's and, if it is installed, PyTorch's.
-
-PYTHONPATH=build/dev/python python benchmarks/python_calls.py
-"""
+"""The cost of a call from Python on 16 floats, beside NumPy and, if it is installed, PyTorch."""
 
 import importlib
 import importlib.util
