@@ -126,11 +126,15 @@ void check_values(const std::vector<Assignment>& assignments, std::string_view s
   }
 }
 
-void assign(std::vector<Assignment> assignments, std::string_view source, DTypeFrom winner) {
-  for (auto& [target, value] : assignments) {
-    value = astype(value, loaded_dtype(*target, value.dtype(), source, winner));
-  }
+void assign(const std::vector<Assignment>& assignments, std::string_view source, DTypeFrom winner) {
+  // Every conversion comes before the first change, as any of them may raise.
+  std::vector<Assignment> converted;
+  converted.reserve(assignments.size());
   for (const auto& [target, value] : assignments) {
+    const DType dtype = loaded_dtype(*target, value.dtype(), source, winner);
+    converted.push_back({target, astype(value, dtype)});
+  }
+  for (const auto& [target, value] : converted) {
     if (target->parameter.dtype() != value.dtype()) {
       target->parameter.cast(value.dtype());
     }
@@ -242,7 +246,7 @@ LoadReport load_slots(const ParameterStore& store, const std::vector<SavedSlot>&
   }
   check_names(report, source, options);
   check_values(assignments, source);
-  assign(std::move(assignments), source, options.dtype_from);
+  assign(assignments, source, options.dtype_from);
   return report;
 }
 

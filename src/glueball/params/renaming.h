@@ -11,7 +11,9 @@ struct PrefixChange {
   std::string from;
   std::string to;
 
-  auto operator<=>(const PrefixChange&) const = default;
+  bool operator<(const PrefixChange& other) const {
+    return from != other.from ? from < other.from : to < other.to;
+  }
 };
 
 /// The change that turns most of the names `given` into names `wanted`, if one serves for at least
