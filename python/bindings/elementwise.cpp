@@ -4,6 +4,7 @@
 #include "glueball/ops/composites.h"
 #include "glueball/ops/logic.h"
 #include "glueball/ops/math.h"
+#include "glueball/ops/unchanged.h"
 
 namespace glueball::python {
 namespace {
@@ -115,7 +116,7 @@ Tensor clip_between(const Tensor& x, const OptionalOperand& low, const OptionalO
   if (low.tensor.defined()) {
     return maximum(x, low.tensor);
   }
-  return high.tensor.defined() ? minimum(x, high.tensor) : x;
+  return high.tensor.defined() ? minimum(x, high.tensor) : unchanged(x);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
 #include "glueball/ops/random.h"
+#include "glueball/ops/unchanged.h"
 
 namespace glueball::nn {
 
@@ -14,6 +15,8 @@ Dropout::Dropout(double rate) : rate_(rate) {
 
 std::string Dropout::settings() const { return fmt::format("{}", rate_); }
 
-Tensor Dropout::forward(const Tensor& x) { return autograd::is_training() ? dropout(x, rate_) : x; }
+Tensor Dropout::forward(const Tensor& x) {
+  return autograd::is_training() ? dropout(x, rate_) : unchanged(x);
+}
 
 }  // namespace glueball::nn

@@ -6,6 +6,7 @@
 #include "glueball/ops/creation.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/shape.h"
+#include "glueball/ops/unchanged.h"
 
 namespace glueball {
 namespace {
@@ -14,7 +15,7 @@ Tensor same_numbers(std::string_view who, const Tensor& x) {
   if (x.dtype() == DType::boolean) {
     fail<TypeError>("{}: is not defined for bool; cast the input with astype", who);
   }
-  return x;
+  return unchanged(x);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "glueball/ops/operators.h"
 #include "glueball/ops/registry.h"
 #include "glueball/ops/shape.h"
+#include "glueball/ops/unchanged.h"
 
 namespace glueball {
 namespace {
@@ -119,7 +120,7 @@ struct StepIndices {
 Tensor astype(const Tensor& x, DType dtype) {
   const Layout& layout = engine::layout_of(x);
   if (layout.dtype == dtype && !layout.weak && engine::thread_state.tracer == nullptr) {
-    return x;
+    return unchanged(x);
   }
   return engine::apply(Cast{.dtype = dtype}, x);
 }

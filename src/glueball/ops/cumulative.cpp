@@ -10,6 +10,7 @@
 #include "glueball/ops/rearranging.h"
 #include "glueball/ops/registry.h"
 #include "glueball/ops/shape.h"
+#include "glueball/ops/unchanged.h"
 
 namespace glueball {
 namespace {
@@ -164,7 +165,7 @@ Tensor diff(const Tensor& x, const DiffOptions& options) {
   if (options.append.defined()) {
     parts.push_back(end_for(x, axis, options.append));
   }
-  Tensor result = parts.size() == 1 ? x : concat(parts, axis);
+  Tensor result = parts.size() == 1 ? unchanged(x) : concat(parts, axis);
   const auto difference = result.dtype() == DType::boolean ? not_equal : subtract;
   for (int order = 0; order < options.n && (order == 0 || result.size(axis) > 0); ++order) {
     result = difference(without_first(result, axis), without_last(result, axis));
