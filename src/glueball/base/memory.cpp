@@ -114,9 +114,9 @@ class SmallBlocks {
 /// the free ones together pass one and a half times the most that was ever in use.
 class LargeBlocks {
  public:
-  LargeBlocks() {
+  static int hook_fork() {
     const auto unlock = [] { instance().mutex_.unlock(); };
-    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+    return pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
   }
 
   static LargeBlocks& instance() {
@@ -198,6 +198,9 @@ class LargeBlocks {
 };
 
 constinit thread_local SmallBlocks small_blocks;
+
+// `fork` calls the first hook last. This lock must be the last: threads allocate under the others.
+const int fork_hook = LargeBlocks::hook_fork();
 
 }  // namespace
 

@@ -6,7 +6,8 @@
 namespace glueball::engine {
 
 void Storage::run_pending(const Cut& cut) const {
-  if (Recorder* recorder = pending.load(std::memory_order_acquire)) {
+  // A recorder may hand the storage on to another.
+  while (Recorder* recorder = pending.load(std::memory_order_acquire)) {
     recorder->fulfil(*this, cut);
   }
 }

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <list>
 #include <mutex>
-#include <vector>
 
-#include "glueball/engine/thread_state.h"
 #include "glueball/hybrid/plan_cache.h"
+#include "glueball/hybrid/recording.h"
 #include "glueball/hybrid/region.h"
 
 namespace glueball::hybrid {
@@ -20,46 +20,38 @@ class Graph final : public engine::Recorder {
   void defer(const engine::Task& task) override;
   void fulfil(const engine::Storage& storage, const engine::Cut& cut) override;
 
-  /// Runs whatever is deferred. If memory runs out, it all stays deferred.
+  /// Runs whatever is deferred. If memory runs out, that is set aside until a result is used.
   void run(const engine::Cut& cut) { run(cut, nullptr); }
+
+  /// See `note_replacement`.
+  void add_fallback(const engine::Value& fresh, const engine::Value& old);
 
   Statistics statistics();
 
- private:
-  /// The numbers of the inputs, by open addressing. They cannot be kept in the storages, which
-  /// other threads' graphs use at the same time.
-  class InputTable {
-   public:
-    struct Entry {
-      const engine::Storage* storage = nullptr;
-      std::int64_t epoch = 0;
-      int slot = -1;
-    };
+  /// Keeps the graph from being copied by `fork` in the middle of a change.
+  std::mutex& mutex() { return mutex_; }
 
-    /// Makes room for `count` entries in all.
-    void reserve(std::size_t count);
-    /// The entry for `storage`, whose slot is -1 if it is new.
-    Entry& operator[](const engine::Storage* storage);
-    void clear() { ++epoch_; }
+ private:
+  /// Owes the results of the recordings that ran out of memory, so that later work is free of them.
+  class Stalled final : public engine::Recorder {
+   public:
+    explicit Stalled(Graph& graph) : graph_(graph) {}
+
+    void defer(const engine::Task& task) override { graph_.defer(task); }
+    void fulfil(const engine::Storage& storage, const engine::Cut& cut) override;
+
+    std::list<Recording> recordings;
 
    private:
-    std::vector<Entry> entries_;
-    std::int64_t epoch_ = 1;
+    Graph& graph_;
   };
 
-  std::int64_t* extend(std::size_t words);
-  int bind_input(const engine::Value& input);
-  void append(const engine::Task& task);
-  engine::Words key();
+  bool is_foreign(const engine::Value& value) const;
   void run(const engine::Cut& cut, const engine::Storage* only_if_pending);
 
   std::mutex mutex_;
-  std::vector<std::int64_t> words_;  // Its size is its capacity.
-  std::size_t used_words_ = 0;
-  int nodes_ = 0;
-  std::vector<Binding> bindings_;
-  std::vector<std::string> blocks_;  // By buffer, and only while a profiler is active.
-  InputTable inputs_;
+  Recording open_;
+  Stalled stalled_{*this};
   PlanCache plans_;
   std::int64_t runs_ = 0;
 };

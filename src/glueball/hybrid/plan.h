@@ -14,6 +14,8 @@ struct Binding {
   Ref<engine::Storage> storage;
   /// The offset in the storage from which the graph's offsets count.
   std::int64_t origin = 0;
+  /// The size of a result.
+  std::int64_t bytes = 0;
 };
 
 /// How to run every graph that has one key. It is immutable.

@@ -28,7 +28,7 @@ Region::~Region() {
   try {
     Graph::current().run({.reason = "the region ended"});
   } catch (const std::bad_alloc&) {
-    // The results stay pending. Reading one tries again, and raises where that can be caught.
+    // Not even setting the graph aside was possible. It stays open, and a read tries again.
   }
 }
 

@@ -3,6 +3,7 @@
 #include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
 #include "glueball/engine/thread_state.h"
+#include "glueball/hybrid/fallback.h"
 #include "glueball/hybrid/region.h"
 #include "glueball/ops/creation.h"
 #include "glueball/ops/math.h"
@@ -133,7 +134,11 @@ void Trainer::step(std::int64_t batch_size) {
   for (auto& [parameter, weight, state] : outcomes) {
     parameter.set_data(weight);
     parameter.set_grad({});
-    tracked_[parameter.id()] = {parameter, std::move(state)};
+    Tracked& tracked = tracked_[parameter.id()];
+    for (const auto& [name, tensor] : state.tensors) {
+      hybrid::note_replacement(tensor, tracked.state.tensors[name]);
+    }
+    tracked = {parameter, std::move(state)};
   }
   gradient_norm_ = scaling.norm();
   ++steps_;
@@ -165,7 +170,12 @@ void Trainer::set_state(std::string_view name, optim::State state) {
 
 optim::State Trainer::state_of(const Parameter& parameter) const {
   const auto found = tracked_.find(parameter.id());
-  return found != tracked_.end() ? found->second.state : optim::State();
+  // A first step that ran out of memory leaves state with no earlier value to go back to.
+  const auto abandoned = [](const auto& entry) { return hybrid::is_abandoned(entry.second); };
+  if (found == tracked_.end() || std::ranges::any_of(found->second.state.tensors, abandoned)) {
+    return {};
+  }
+  return found->second.state;
 }
 
 }  // namespace glueball
