@@ -116,7 +116,7 @@ void update(nb::handle self, const Work& work, FunctionRef<void(Tensor&)> change
     change(x);
   }
   if (stays_variable) {
-    x = Tensor(x.value(), leaf);
+    x = autograd::Leaf::bind(leaf.node, x);
   }
 }
 

@@ -116,6 +116,25 @@ TEST(Backward, MistakesRaiseErrorsThatNameThem) {
   EXPECT_TRUE(raises<TypeError>([&] { attach_grad(integers); }, {"int32"}));
 }
 
+TEST(Backward, AnOperatorWithNothingToDoStillHonoursPause) {
+  const Tensor x = variable({1});
+  const Tensor constant = astype(x, DType::float32);
+  const auto scope = autograd::record();
+  backward(x * constant);
+  EXPECT_TRUE(holds(grad_of(x), {1}, {1}));
+}
+
+TEST(Backward, APassCannotFreeTheTapeUnderAnother) {
+  const Tensor x = variable({3});
+  const auto scope = autograd::record();
+  const auto reenter = [](const autograd::CustomContext& context) {
+    backward(context.inputs[0]);
+    return context.grads;
+  };
+  const Tensors y = autograd::custom_function("nested", {x * 2}, std::identity(), reenter);
+  EXPECT_TRUE(raises<Error>([&] { backward(y); }, {"another pass", "multiply", "detach"}));
+}
+
 TEST(Modes, NestAndBelongToOneThread) {
   const auto recording = autograd::record();
   EXPECT_TRUE(autograd::is_recording() && autograd::is_training());

@@ -16,11 +16,41 @@ namespace {
 using engine::Edge;
 using engine::TapeNode;
 
+/// A pass's hold on the nodes that it walks, so that no other pass frees them meanwhile.
+class Claims {
+ public:
+  explicit Claims(bool exclusive) : exclusive_(exclusive) {}
+  Claims(const Claims&) = delete;
+  Claims& operator=(const Claims&) = delete;
+  ~Claims() {
+    for (TapeNode* node : nodes_) {
+      node->walkers += exclusive_ ? 1 : -1;
+    }
+  }
+
+  /// Returns false if another pass is in the way. `node` must outlive this.
+  bool add(TapeNode& node) {
+    nodes_.push_back(&node);
+    for (int walkers = node.walkers; exclusive_ ? walkers == 0 : walkers >= 0;) {
+      if (node.walkers.compare_exchange_weak(walkers, exclusive_ ? -1 : walkers + 1)) {
+        return true;
+      }
+    }
+    nodes_.pop_back();
+    return false;
+  }
+
+ private:
+  bool exclusive_;
+  std::vector<TapeNode*> nodes_;
+};
+
 /// One walk down the tape, in reverse order of creation.
 class Pass {
  public:
   /// Gathers the nodes between `heads` and `variables`, or every leaf if `variables` is null.
-  Pass(std::string_view who, const Tensors& heads, const Tensors* variables) : who_(who) {
+  Pass(std::string_view who, const Tensors& heads, const Tensors* variables, bool retain_graph)
+      : who_(who), retain_graph_(retain_graph), claims_(!retain_graph) {
     std::uint64_t oldest = variables == nullptr ? 0 : UINT64_MAX;
     for (std::size_t i = 0; variables != nullptr && i < variables->size(); ++i) {
       const Ref<TapeNode>& node = (*variables)[i].edge().node;
@@ -33,9 +63,9 @@ class Pass {
       if (variables == nullptr) {
         step->wanted = autograd::Leaf::from(step->node) != nullptr;
       }
-      step->leads_on = std::ranges::any_of(step->node->inputs, [&](const Edge& input) {  //
-        return is_needed(input);
-      });
+      step->leads_on =
+          step->walked && std::ranges::any_of(step->node->inputs,
+                                              [&](const Edge& input) { return is_needed(input); });
       deferred_ = deferred_ || step->node->deferred;
     }
   }
@@ -51,12 +81,12 @@ class Pass {
     accumulate(head.edge(), astype(gradient, head.dtype()));
   }
 
-  void run(bool retain_graph) {
+  void run() {
     for (auto next = order_.rbegin(); next != order_.rend(); ++next) {
       Step& step = **next;
       if (step.leads_on) {
         differentiate(step);
-        if (!retain_graph) {
+        if (!retain_graph_) {
           step.node->free();
         }
       }
@@ -88,6 +118,8 @@ class Pass {
     std::unique_ptr<engine::Layout> layout;
     /// Whether the caller asked for the gradient at this node.
     bool wanted = false;
+    /// Whether the pass has claimed the node, and gone on to its inputs.
+    bool walked = false;
     /// Whether a wanted node lies beyond it.
     bool leads_on = false;
   };
@@ -108,9 +140,16 @@ class Pass {
     }
     // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
     for (std::size_t i = 0; i < order_.size(); ++i) {
-      const TapeNode& node = *order_[i]->node;
-      if (node.sequence < oldest) {
+      TapeNode& node = *order_[i]->node;
+      if (node.sequence < oldest || node.inputs.empty()) {
         continue;
+      }
+      order_[i]->walked = true;
+      if (!claims_.add(node)) {
+        fail<Error>(
+            "{}: another pass, in a custom gradient or on another thread, is using the tape at {}; "
+            "give both retain_graph, or detach what they share",
+            who_, node.name());
       }
       if (node.freed) {
         fail<Error>(
@@ -185,8 +224,10 @@ class Pass {
   }
 
   std::string_view who_;
+  bool retain_graph_;
   std::unordered_map<const TapeNode*, Step> steps_;
   std::vector<Step*> order_;
+  Claims claims_;
   bool deferred_ = false;
 };
 
@@ -223,10 +264,10 @@ void seed(Pass& pass, const Tensors& heads, const Tensors& head_grads) {
 void backward(const Tensors& heads, const BackwardOptions& options) {
   check_heads("backward", heads, options.head_grads);
   const engine::Override recording(engine::thread_state.recording, false);
-  Pass pass("backward", heads, nullptr);
+  Pass pass("backward", heads, nullptr, options.retain_graph);
   hybrid::Region region(pass.deferred());
   seed(pass, heads, options.head_grads);
-  pass.run(options.retain_graph);
+  pass.run();
   pass.deliver();
 }
 
@@ -242,10 +283,10 @@ Tensors autograd::grad(const Tensors& heads, const Tensors& variables, const Gra
     }
   }
   const engine::Override recording(engine::thread_state.recording, options.create_graph);
-  Pass pass("grad", heads, &variables);
+  Pass pass("grad", heads, &variables, options.retain_graph.value_or(options.create_graph));
   hybrid::Region region(pass.deferred());
   seed(pass, heads, options.head_grads);
-  pass.run(options.retain_graph.value_or(options.create_graph));
+  pass.run();
 
   Tensors gradients;
   for (const Tensor& variable : variables) {

@@ -65,7 +65,7 @@ Tensors custom_function(std::string name, const Tensors& inputs,
       fail("{}: input {} is an undefined tensor", name, operands.size());
     }
     operands.push_back(&input);
-    on_tape = on_tape || input.edge().node;
+    on_tape = on_tape || engine::is_on_tape(input);
   }
   Tensors outputs = [&] {
     const engine::Override paused(state.recording, false);

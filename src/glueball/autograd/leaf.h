@@ -20,6 +20,11 @@ class Leaf final : public engine::TapeNode {
   void differentiate(engine::Backward& /*backward*/) const override {}
   void free() override {}
 
+  /// Makes `value` the variable's present value, and returns the variable.
+  static Tensor bind(const Ref<engine::TapeNode>& leaf, const Tensor& value);
+
+  /// Changes what `receive` does, to writing or adding.
+  void set_request(GradReq request) { request_ = request; }
   /// The gradient, which is undefined if there is none.
   Tensor gradient() const;
   /// Replaces the gradient, and returns the one before.
@@ -28,7 +33,7 @@ class Leaf final : public engine::TapeNode {
   void receive(Tensor gradient);
 
  private:
-  const GradReq request_;
+  std::atomic<GradReq> request_;
   mutable std::mutex mutex_;
   Tensor gradient_;
 };

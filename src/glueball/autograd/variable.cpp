@@ -2,6 +2,7 @@
 
 #include "glueball/autograd/leaf.h"
 #include "glueball/base/fail.h"
+#include "glueball/hybrid/fallback.h"
 #include "glueball/ops/arithmetic.h"
 
 namespace glueball {
@@ -10,6 +11,11 @@ namespace autograd {
 Leaf::Leaf(GradReq request) : TapeNode({}), request_(request) {
   output_count = 1;
   deferred = false;
+}
+
+Tensor Leaf::bind(const Ref<engine::TapeNode>& leaf, const Tensor& value) {
+  leaf->present.store(value.value().get(), std::memory_order_relaxed);
+  return Tensor(value.value(), {leaf});
 }
 
 Tensor Leaf::gradient() const {
@@ -28,6 +34,7 @@ void Leaf::receive(Tensor gradient) {
   const std::lock_guard lock(mutex_);
   if (request_ == GradReq::add && gradient_.defined()) {
     gradient = add(gradient_, gradient);
+    hybrid::note_replacement(gradient, gradient_);
   }
   gradient_ = Tensor(gradient.value());
 }
@@ -42,7 +49,7 @@ void attach_grad(Tensor& x, GradReq request) {
   if (!is_floating(x.dtype())) {
     fail<TypeError>("attach_grad: only floats have gradients, not {}; cast the tensor", x.dtype());
   }
-  x = Tensor(x.value(), {Ref<engine::TapeNode>(new autograd::Leaf(request))});
+  x = autograd::Leaf::bind(Ref<engine::TapeNode>(new autograd::Leaf(request)), x);
 }
 
 Tensor grad_of(const Tensor& x) {

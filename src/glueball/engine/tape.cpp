@@ -43,7 +43,7 @@ TapeNode::TapeNode(std::span<const Tensor* const> operands)
     : sequence(next_sequence.fetch_add(1, std::memory_order_relaxed)),
       deferred(thread_state.recorder != nullptr) {
   for (const Tensor* operand : operands) {
-    inputs.emplace_back(operand->edge());
+    inputs.emplace_back(is_on_tape(*operand) ? operand->edge() : Edge());
     add_layout(operand->value()->layout);
   }
 }
@@ -91,7 +91,7 @@ void release(const TapeNode* node) noexcept {
 
 Ref<TapeNode> record(const Op& op, Words attributes, std::span<const Tensor* const> inputs,
                      std::span<const Ref<Value>> outputs) {
-  const auto on_tape = [](const Tensor* input) { return static_cast<bool>(input->edge().node); };
+  const auto on_tape = [](const Tensor* input) { return is_on_tape(*input); };
   const auto floating = [](const Ref<Value>& value) { return is_floating(value->layout.dtype); };
   if (op.traits.stops_gradient || std::none_of(inputs.begin(), inputs.end(), on_tape) ||
       std::none_of(outputs.begin(), outputs.end(), floating)) {

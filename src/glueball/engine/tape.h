@@ -38,6 +38,10 @@ class TapeNode : public Pooled {
   /// Whether the step was taken in a hybrid region.
   bool deferred;
   bool freed = false;
+  /// How many backward passes are walking the node, or -1 for one that will free it.
+  std::atomic<int> walkers = 0;
+  /// For a variable's node, the variable's present value. It is only compared.
+  std::atomic<const Value*> present = nullptr;
   int output_count = 0;
   /// Empty for inputs that are not on the tape.
   SmallVector<Edge, 2> inputs;
@@ -54,6 +58,15 @@ class TapeNode : public Pooled {
   SmallVector<std::int32_t, 4> layout_starts_;
   mutable const TapeNode* next_to_delete_ = nullptr;
 };
+
+/// Whether a gradient can flow to `tensor`. A variable's earlier values are constants.
+inline bool is_on_tape(const Tensor& tensor) {
+  if (!tensor.edge().node) {
+    return false;
+  }
+  const Value* present = tensor.edge().node->present.load(std::memory_order_relaxed);
+  return present == nullptr || present == tensor.value().get();
+}
 
 /// Records an application of `op`, unless no gradient can flow through it, and then returns null.
 Ref<TapeNode> record(const Op& op, Words attributes, std::span<const Tensor* const> inputs,

@@ -6,6 +6,7 @@
 #include "glueball/autograd/leaf.h"
 #include "glueball/base/fail.h"
 #include "glueball/engine/thread_state.h"
+#include "glueball/hybrid/fallback.h"
 #include "glueball/hybrid/region.h"
 #include "glueball/ops/creation.h"
 #include "glueball/params/observer.h"
@@ -74,15 +75,28 @@ struct Parameter::Slot {
     }
     const bool trainable = request != GradReq::null && !frozen;
     node = Ref<engine::TapeNode>(trainable ? new autograd::Leaf(request) : nullptr);
+    bind_leaf();
+  }
+
+  /// From here on, snapshots of earlier values are constants to the tape.
+  void bind_leaf() const {
+    if (node) {
+      autograd::Leaf::bind(node, value);
+    }
   }
 
   void store(const Tensor& fresh) {
-    Tensor kept = settled(fresh);
+    const Tensor kept = settled(fresh);
     Initializer spent;  // It may hold on to its own block. Its destructor runs after the lock's.
-    const std::lock_guard lock(mutex);
-    shape = kept.value()->layout.dims;
-    std::swap(value, kept);
-    std::swap(init, spent);
+    Tensor old;
+    {
+      const std::lock_guard lock(mutex);
+      shape = kept.value()->layout.dims;
+      old = std::exchange(value, kept);
+      std::swap(init, spent);
+      bind_leaf();
+    }
+    hybrid::note_replacement(kept, old);
   }
 
   /// Guarded by `mutex`.
@@ -319,13 +333,11 @@ GradReq Parameter::grad_req() const {
 void Parameter::set_grad_req(GradReq request) const {
   Slot& own = slot();
   const std::lock_guard lock(own.mutex);
-  if (std::exchange(own.request, request) == request) {
-    return;
-  }
-  Tensor gradient = own.node ? own.leaf()->gradient() : Tensor();
-  own.renew_leaf();
-  if (own.node) {
-    own.leaf()->exchange(std::move(gradient));
+  own.request = request;
+  if (own.node && request != GradReq::null) {
+    own.leaf()->set_request(request);
+  } else {
+    own.renew_leaf();
   }
 }
 
