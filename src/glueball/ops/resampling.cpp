@@ -13,7 +13,7 @@
 #include "glueball/ops/shape.h"
 #include "glueball/ops/trailing_axes.h"
 
-// Positions are computed by operators from `Size`s, so that a trace of them serves any resolution.
+// Positions are computed by operators from `Size`s, so that none becomes a plain number in a trace.
 // They are computed eagerly, because `take` would cut the open graph to read pending ones.
 
 namespace glueball {
@@ -80,9 +80,11 @@ Resize resize_of(const Tensor& x, int axis, const InterpolateOptions& options) {
   if (scale == std::floor(scale)) {
     return {.from = from, .to = from * static_cast<std::int64_t>(scale)};
   }
-  return {.from = from,
-          .to = static_cast<std::int64_t>(scale * static_cast<double>(std::int64_t{from})),
-          .scale = scale};
+  const std::int64_t length = from;
+  const auto scaled = static_cast<std::int64_t>(to);
+  // As in PyTorch, the linear mode does not blur an axis whose size stays.
+  const bool stays = scaled == length && options.mode == Interpolation::linear;
+  return {.from = length, .to = scaled, .scale = stays ? 1 : scale};
 }
 
 Tensor nearest_positions(const Resize& resize) {

@@ -77,7 +77,7 @@ def upsamplings(rank):
     linear = ["linear", "bilinear", "trilinear"][rank - 1]
     for how, amount in [
         ("whole_factor", {"scale_factor": 3}),
-        ("fractional_factor", {"scale_factor": (1.7, 0.5, 2.0)[:rank]}),
+        ("fractional_factor", {"scale_factor": (1.7, 0.5, 1.1)[:rank]}),
         ("size", {"size": (13, 1, 4)[:rank]}),
     ]:
         for name, ours, theirs in [
