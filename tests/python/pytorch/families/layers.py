@@ -2,6 +2,7 @@ from pytorch import BlockCase, Integers, Uniform
 
 # Spatial sizes that no window below divides.
 SIZES = {1: (11,), 2: (7, 5), 3: (5, 4, 7)}
+SAME_SIZE = {"scale_factor": 1.1, "mode": "linear"}
 
 
 def images(rank, channels=4):
@@ -77,7 +78,7 @@ def upsamplings(rank):
     linear = ["linear", "bilinear", "trilinear"][rank - 1]
     for how, amount in [
         ("whole_factor", {"scale_factor": 3}),
-        ("fractional_factor", {"scale_factor": (1.7, 0.5, 1.1)[:rank]}),
+        ("fractional_factor", {"scale_factor": (1.7, 0.5, 2.0)[:rank]}),
         ("size", {"size": (13, 1, 4)[:rank]}),
     ]:
         for name, ours, theirs in [
@@ -183,6 +184,7 @@ CASES = [
         FewValues(images(2)),
         output_size=1,
     ),
+    layer("linear_same_size", "Upsample", "interpolate", (2, 3, 7), (), SAME_SIZE, **SAME_SIZE),
     layer("pixel_shuffle", "PixelShuffle2D", "pixel_shuffle", images(2, 8), (2,), upscale_factor=2),
     BlockCase(
         "concatenate",
