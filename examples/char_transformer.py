@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -52,7 +53,8 @@ def train(model: CharTransformer, ids: gb.Tensor, options: argparse.Namespace) -
     losses = []
     for done in range(1, options.steps + 1):
         # A short warm-up, and then a straight line down.
-        trainer.learning_rate = 1e-2 * min(done / 30, 1) * (1 - (done - 1) / options.steps)
+        share = min(done / 100, 1) * (1 - (done - 1) / options.steps)
+        trainer.learning_rate = share * options.learning_rate
         starts = gb.random.integers((options.batch_size, 1), 0, len(ids) - options.context)
         losses.append(step(ids[starts + offsets]).item())
         if done % 100 == 0 or done == options.steps:
@@ -74,7 +76,8 @@ def read(path: Path) -> str:
     except OSError as error:
         raise SystemExit(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
-        raise SystemExit(f"{path}: not UTF-8 at byte {error.start}; save it as UTF-8") from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise SystemExit(f"{path}: not UTF-8 on line {line}; save it as UTF-8") from None
     if "\0" in text:
         raise SystemExit(f"{path}: it has NUL bytes, as UTF-16 does; save it as UTF-8")
     if not text.strip():
@@ -85,11 +88,12 @@ def read(path: Path) -> str:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help="UTF-8; by default Glueball's docs")
-    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--steps", type=int, default=2000)
     parser.add_argument("--batch-size", type=int, default=16)
-    parser.add_argument("--context", type=int, default=64, help="characters that the model sees")
+    parser.add_argument("--learning-rate", type=float, default=3e-3)
+    parser.add_argument("--context", type=int, default=32, help="characters that the model sees")
     parser.add_argument("--units", type=int, default=96, help="a multiple of the 4 heads")
-    parser.add_argument("--layers", type=int, default=3)
+    parser.add_argument("--layers", type=int, default=2)
     parser.add_argument("--length", type=int, default=500, help="characters to write")
     parser.add_argument("--temperature", type=float, default=0.7)
     options = parser.parse_args()
@@ -121,6 +125,7 @@ def main() -> None:
     model = CharTransformer(len(alphabet), options.context, options.units, options.layers)
     model.hybridize()
     train(model, gb.asarray(ids), options)
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     print("\n" + "".join(alphabet[i] for i in sample(model, ids[:1], options)))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-SMALL = ["--units=32", "--layers=1", "--context=16", "--length=80"]
+SMALL = ["--units=32", "--layers=1", "--context=16", "--learning-rate=0.01", "--length=80"]
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_a_byte_order_mark_and_windows_line_ends_change_nothing(run, tmp_path):
         (None, "text.txt: No such file"),
         (b"", "text.txt: the file has no text"),
         (b"too short", "9 characters, but a context of 16 needs at least 17"),
-        ("café".encode("latin-1") * 9, "text.txt: not UTF-8"),
+        ("tea\ncafé".encode("latin-1") * 9, "text.txt: not UTF-8 on line 2"),
         ("wide".encode("utf-16-le") * 9, "text.txt: it has NUL bytes"),
     ],
 )
