@@ -7,17 +7,15 @@
 #include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
 #include "glueball/engine/thread_state.h"
-#include "glueball/ops/random.h"
+#include "glueball/ops/private_draws.h"
 #include "glueball/params/observer.h"
 
 namespace glueball::nn {
 namespace {
 
-/// While one lives, this thread changes no parameter. It puts the default generator back.
+/// While one lives, this thread changes no parameter and does not move the default generator.
 class Rehearsal final : public ParameterObserver {
  public:
-  ~Rehearsal() { random::default_generator().set_state(before_); }
-
   Tensor on_read(const Parameter& parameter) override {
     const engine::Override unobserved(parameter_observer, nullptr);
     return parameter.data();
@@ -25,7 +23,7 @@ class Rehearsal final : public ParameterObserver {
   void on_update(const Parameter& /*parameter*/, const Tensor& /*value*/) override {}
 
  private:
-  random::Generator::State before_ = random::default_generator().state();
+  random::PrivateDraws draws_;
   autograd::ModeScope modes_ = autograd::pause();
   engine::Override<ParameterObserver*> observing_{parameter_observer, this};
 };

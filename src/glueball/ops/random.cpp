@@ -8,6 +8,7 @@
 #include "glueball/ops/definition.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/precision.h"
+#include "glueball/ops/private_draws.h"
 #include "glueball/ops/registry.h"
 
 namespace glueball {
@@ -18,6 +19,13 @@ using random::Generator;
 // Initialisers use the half of a seed's draws that the default generator will never reach.
 constexpr std::uint64_t first_initializer_draw = std::uint64_t{1} << 63;
 
+constinit thread_local Generator* private_generator = nullptr;
+
+/// The default generator, or the copy that stands in for it on this thread.
+Generator& threads_default() {
+  return private_generator != nullptr ? *private_generator : random::default_generator();
+}
+
 /// Advances the default generator, and gives its state from before as a key.
 struct NextKey {
   static constexpr auto name = "next_random_key";
@@ -25,7 +33,7 @@ struct NextKey {
   static constexpr Traits traits = {.on_host = true};
   static void infer(Call& call) { call.output(DType::uint64, {2}); }
   static void run(const KernelArguments& arguments) {
-    const Generator::State state = random::default_generator().advance();
+    const Generator::State state = threads_default().advance();
     arguments.outputs[0].data<std::uint64_t>()[0] = state.seed;
     arguments.outputs[0].data<std::uint64_t>()[1] = state.draws;
   }
@@ -169,6 +177,9 @@ Generator::State Generator::state() const {
 }
 
 void Generator::set_state(State state) {
+  if (engine::Tracer* tracer = engine::thread_state.tracer) {
+    tracer->on_untraceable("a change of a generator's state");
+  }
   const std::lock_guard lock(mutex_);
   state_ = state;
 }
@@ -188,11 +199,14 @@ Generator& initializer_generator() {
   return generator;
 }
 
+PrivateDraws::PrivateDraws()
+    : copy_(threads_default().state()), drawing_(private_generator, &copy_) {}
+
 void seed(std::uint64_t seed) {
   if (engine::Tracer* tracer = engine::thread_state.tracer) {
     tracer->on_untraceable("random::seed");
   }
-  default_generator().set_state({.seed = seed});
+  threads_default().set_state({.seed = seed});
   initializer_generator().set_state({.seed = seed, .draws = first_initializer_draw});
 }
 
