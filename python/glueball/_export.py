@@ -44,7 +44,7 @@ def trace(
     differ in another call raises.
 
     Args:
-        block: It runs once in predict mode and once in train mode.
+        block: It runs in predict mode and in train mode, in each with and without recording.
         *args: The example. The graph's inputs take their names from the signature of `forward`.
         dynamic: Not supported. Every axis has the size that it has in the example.
         predict_only: Leaves out train mode, for a block or an example that cannot run in it.

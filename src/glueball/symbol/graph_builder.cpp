@@ -2,6 +2,7 @@
 
 #include "glueball/autograd/variable.h"
 #include "glueball/base/fail.h"
+#include "glueball/engine/block_path.h"
 #include "glueball/ops/registry.h"
 #include "glueball/symbol/nesting.h"
 #include "glueball/symbol/operation.h"
@@ -12,20 +13,15 @@ namespace {
 using engine::Override;
 using engine::thread_state;
 
-std::string scope_path(const engine::Scope* scope = thread_state.scope) {
-  if (scope == nullptr) {
-    return {};
-  }
-  return (scope->outer == nullptr ? "" : scope_path(scope->outer) + '.') + std::string(scope->name);
-}
-
-std::string running_block() { return thread_state.scope == nullptr ? "the block" : scope_path(); }
+std::string running_block() { return block_called(engine::block_path()); }
 
 std::string bytes_of(engine::Words words) {
   return {reinterpret_cast<const char*>(words.data()), words.size_bytes()};
 }
 
 }  // namespace
+
+std::string block_called(const std::string& path) { return path.empty() ? "the block" : path; }
 
 Graph GraphBuilder::build(const Tensors& inputs, FunctionRef<Tree(const Tensors&)> function) {
   start_pass();
@@ -38,12 +34,11 @@ Graph GraphBuilder::build(const Tensors& inputs, FunctionRef<Tree(const Tensors&
   const Override<engine::Tracer*> tracing(thread_state.tracer, this);
   const Override<ParameterObserver*> observing(parameter_observer, this);
   const Override outermost(thread_state.scope, nullptr);
-  // Only with the tape running can one see where the function stops it.
-  const Override recording(thread_state.recording, true);
   const Tree result = function(stand_ins);
 
   Graph graph{.result = nesting_of(result)};
   for (const Tensor& output : result.flatten()) {
+    check_captured(output);
     graph.outputs.push_back(source_of(output));
   }
   graph.nodes = std::exchange(nodes_, {});
@@ -67,7 +62,12 @@ void GraphBuilder::on_apply(const engine::Op& op, engine::Words attributes,
             .output_count = static_cast<int>(outputs.size()),
             .paused = !thread_state.recording};
   bool outputs_vary = op.kind == engine::OpKind::host;
+  const bool on_tape = std::any_of(outputs.begin(), outputs.end(),
+                                   [](const Tensor& output) { return bool(output.edge().node); });
   for (const Tensor* input : inputs) {
+    if (on_tape) {
+      check_captured(*input);
+    }
     node.operands.push_back(source_of(*input));
     outputs_vary = outputs_vary || varies(*input);
   }
@@ -119,6 +119,18 @@ void GraphBuilder::on_update(const Parameter& parameter, const Tensor& value) {
 bool GraphBuilder::varies(const Tensor& tensor) const {
   const auto found = known_.find(tensor.value().get());
   return found != known_.end() && found->second.varies;
+}
+
+// A graph would hold such a tensor as a constant, and so lose the gradient that flows through it.
+void GraphBuilder::check_captured(const Tensor& tensor) const {
+  if (tensor.edge().node && !varies(tensor)) {
+    fail<Error>(
+        "trace: {} uses a tensor that is on the tape but is no input or parameter, so a graph "
+        "would "
+        "lose its gradient; read a parameter's data in forward, pass the tensor as an argument, or "
+        "detach it",
+        running_block());
+  }
 }
 
 // One tensor may be two inputs, a parameter's value and a captured constant all at once. A new
@@ -174,7 +186,7 @@ Source GraphBuilder::add_constant(const Tensor& tensor) {
 }
 
 Source GraphBuilder::add_node(Node node) {
-  node.scope = scope_path();
+  node.scope = engine::block_path();
   nodes_.push_back(std::move(node));
   return {Source::Kind::node, static_cast<int>(nodes_.size() - 1)};
 }

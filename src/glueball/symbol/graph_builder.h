@@ -8,11 +8,15 @@
 
 namespace glueball::symbol {
 
+/// What an error calls the block at `path`.
+std::string block_called(const std::string& path);
+
 /// Writes down what a function does with tensors and parameters. The graphs of one builder share
 /// their numbering and their operations, so equal graphs have equal nodes.
 class GraphBuilder final : private engine::Tracer, private ParameterObserver {
  public:
-  /// The graph of one call of `function` on tensors like `inputs`. No parameter changes.
+  /// The graph of one call of `function` on tensors like `inputs`, in this thread's modes. No
+  /// parameter changes.
   Graph build(const Tensors& inputs, FunctionRef<Tree(const Tensors&)> function);
 
   /// The parameters and the constants that the graphs refer to.
@@ -41,6 +45,7 @@ class GraphBuilder final : private engine::Tracer, private ParameterObserver {
 
   void start_pass();
   bool varies(const Tensor& tensor) const;
+  void check_captured(const Tensor& tensor) const;
   Tensor stand_in(const Tensor& tensor, Source source, bool differentiable);
   Source source_of(const Tensor& tensor);
   Source add_constant(const Tensor& tensor);

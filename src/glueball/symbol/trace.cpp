@@ -1,20 +1,17 @@
 #include "glueball/symbol/trace.h"
 
 #include "glueball/base/fail.h"
-#include "glueball/ops/random.h"
+#include "glueball/ops/private_draws.h"
 #include "glueball/symbol/graph_builder.h"
 #include "glueball/symbol/nesting.h"
+#include "glueball/symbol/operation.h"
 
 namespace glueball {
 namespace {
 
 using symbol::Graph;
-
-/// Puts the default generator back at the end of the scope.
-struct UndoDraws {
-  random::Generator::State before = random::default_generator().state();
-  ~UndoDraws() { random::default_generator().set_state(before); }
-};
+using symbol::Node;
+using symbol::Source;
 
 /// The arguments as a dict, the positional ones first.
 Tree named_arguments(const Arguments& example, const std::vector<std::string>& names) {
@@ -91,16 +88,92 @@ bool same_graph(const Graph& a, const Graph& b) {
   return a.nodes == b.nodes && a.outputs == b.outputs && symbol::same_nesting(a.result, b.result);
 }
 
+/// What `graph` computes, without what only tells the tape where to stop.
+Graph values_of(const Graph& graph) {
+  Graph values{.result = graph.result};
+  std::vector<Source> places;
+  const auto moved = [&](Source source) {
+    if (source.kind != Source::Kind::node) {
+      return source;
+    }
+    Source place = places[source.index];
+    place.output += source.output;
+    return place;
+  };
+  for (Node node : graph.nodes) {
+    std::transform(node.operands.begin(), node.operands.end(), node.operands.begin(), moved);
+    if (node.operation->name() == "detach") {
+      places.push_back(node.operands[0]);
+    } else {
+      places.push_back({Source::Kind::node, static_cast<int>(values.nodes.size())});
+      node.paused = false;
+      values.nodes.push_back(std::move(node));
+    }
+  }
+  std::transform(graph.outputs.begin(), graph.outputs.end(), std::back_inserter(values.outputs),
+                 moved);
+  return values;
+}
+
+/// The block that takes the first step in which two graphs differ.
+std::string block_that_differs(const Graph& a, const Graph& b) {
+  const auto [in_a, in_b] =
+      std::mismatch(a.nodes.begin(), a.nodes.end(), b.nodes.begin(), b.nodes.end());
+  if (in_a != a.nodes.end()) {
+    return symbol::block_called(in_a->scope);
+  }
+  return symbol::block_called(in_b != b.nodes.end() ? in_b->scope : "");
+}
+
+void check_stays_off_tape(const Graph& unrecorded) {
+  for (const Node& node : unrecorded.nodes) {
+    const std::string_view name = node.operation->name();
+    if (!node.paused && name != "detach" && name != symbol::Update::op_name) {
+      fail<Error>(
+          "trace: {} uses autograd::record, but a graph writes the tape only when its caller does; "
+          "record around the call instead",
+          symbol::block_called(node.scope));
+    }
+  }
+}
+
+/// The graph of `run(recording)`. Only with the tape running can one see where a block stops it,
+/// and only another call without it shows that one graph can stand for every call.
+Graph checked_graph(FunctionRef<Graph(bool)> run) {
+  Graph first = run(true);
+  const Graph unrecorded = run(false);
+  check_stays_off_tape(unrecorded);
+  const Graph expected = values_of(unrecorded);
+  if (same_graph(values_of(first), expected)) {
+    return first;
+  }
+  // A first call may do more than the rest, such as fill a cache.
+  Graph again = run(true);
+  const Graph found = values_of(again);
+  if (!same_graph(found, expected)) {
+    fail<Error>("trace: {} {}", block_that_differs(found, expected),
+                same_graph(first, again)
+                    ? "computes something else when autograd::is_recording is false, which a graph "
+                      "cannot do; branch on is_training instead"
+                    : "computes something else on each call, which a graph cannot do; keep what "
+                      "changes in a state parameter, or pass it as an argument");
+  }
+  return again;
+}
+
 }  // namespace
 
 nn::SymbolBlock trace(nn::Block& block, const Arguments& example, const TraceOptions& options) {
   const Tree named = named_arguments(example, options.argument_names);
   symbol::GraphBuilder builder;
   const auto build = [&](bool training) {
-    const UndoDraws undo;
     const engine::Override mode(engine::thread_state.training, training);
-    return std::make_shared<const Graph>(builder.build(named.flatten(), [&](const Tensors& inputs) {
-      return block.call(as_call(named.unflatten(inputs), example.positional.size()));
+    return std::make_shared<const Graph>(checked_graph([&](bool recording) {
+      const random::PrivateDraws draws;
+      const engine::Override tape(engine::thread_state.recording, recording);
+      return builder.build(named.flatten(), [&](const Tensors& inputs) {
+        return block.call(as_call(named.unflatten(inputs), example.positional.size()));
+      });
     }));
   };
 
