@@ -4,8 +4,10 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/base/type_name.h"
+#include "glueball/engine/block_path.h"
 #include "glueball/engine/thread_state.h"
 #include "glueball/hybrid/region.h"
+#include "glueball/nn/advice.h"
 
 namespace glueball::nn {
 namespace {
@@ -120,16 +122,14 @@ Tree Block::forward_tree(const Arguments& arguments) {
   const bool plain = arguments.positional.size() == 1 && arguments.keywords.empty();
   const Tree x = plain ? arguments.positional[0] : arguments.bind(label(), {"x"})[0];
   if (x.kind() != Tree::Kind::tensor) {
-    fail<TypeError>("{}: it takes a tensor, but was given {}", label(), to_string(x));
+    fail<TypeError>("{}: it takes a tensor, but was given {}; {}", label(), to_string(x),
+                    how_to_get_a_tensor);
   }
   return forward(x.tensor());
 }
 
 std::string Block::label() const {
-  std::string path;
-  for (const auto* scope = engine::thread_state.scope; scope != nullptr; scope = scope->outer) {
-    path = fmt::format("{}{}{}", scope->name, path.empty() ? "" : ".", path);
-  }
+  const std::string path = engine::block_path();
   return path.empty() ? type_name() : fmt::format("{} ({})", path, type_name());
 }
 

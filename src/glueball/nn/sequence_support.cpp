@@ -2,6 +2,7 @@
 
 #include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
+#include "glueball/nn/advice.h"
 #include "glueball/nn/layer_support.h"
 #include "glueball/ops/random.h"
 
@@ -18,8 +19,8 @@ Block& child(const Block& parent, std::string_view name) {
 
 const Tensor& tensor_argument(const Block& layer, std::string_view name, const Tree& argument) {
   if (argument.kind() != Tree::Kind::tensor) {
-    fail<TypeError>("{}: '{}' must be a tensor, but is {}", layer.label(), name,
-                    to_string(argument));
+    fail<TypeError>("{}: '{}' must be a tensor, but is {}; {}", layer.label(), name,
+                    to_string(argument), how_to_get_a_tensor);
   }
   return argument.tensor();
 }

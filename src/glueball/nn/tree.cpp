@@ -2,6 +2,7 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/engine/value.h"
+#include "glueball/nn/advice.h"
 
 namespace glueball {
 namespace {
@@ -14,13 +15,30 @@ std::string joined(const std::vector<std::string>& parts) {
   return text;
 }
 
-std::string items_to_string(const Tree& tree) {
-  std::vector<std::string> parts;
-  for (const Tree& item : tree.items()) {
-    const bool keyed = tree.kind() == Tree::Kind::dict;
-    parts.push_back((keyed ? "'" + tree.keys()[parts.size()] + "': " : "") + to_string(item));
+// Past this many characters, the remaining items are only counted.
+constexpr std::size_t longest_text = 200;
+
+void append_text(const Tree& tree, std::string& text) {
+  using Kind = Tree::Kind;
+  const Kind kind = tree.kind();
+  if (kind != Kind::list && kind != Kind::tuple && kind != Kind::dict) {
+    text += to_string(tree);
+    return;
   }
-  return joined(parts);
+  const std::string_view brackets = kind == Kind::list ? "[]" : kind == Kind::tuple ? "()" : "{}";
+  const std::size_t count = tree.items().size();
+  text += brackets[0];
+  for (std::size_t i = 0; i < count; ++i) {
+    text += i == 0 ? "" : ", ";
+    if (text.size() > longest_text) {
+      text += fmt::format("... {} more", count - i);
+      break;
+    }
+    text += kind == Kind::dict ? "'" + tree.keys()[i] + "': " : "";
+    append_text(tree[i], text);
+  }
+  text += kind == Kind::tuple && count == 1 ? "," : "";
+  text += brackets[1];
 }
 
 }  // namespace
@@ -90,7 +108,9 @@ void* Tree::object() const {
 }
 
 const Tensor& Tree::tensor() const {
-  expect(kind_ == Kind::tensor, "a tensor");
+  if (kind_ != Kind::tensor) {
+    fail<TypeError>("expected a tensor, but got {}; {}", to_string(*this), how_to_get_a_tensor);
+  }
   return tensor_;
 }
 
@@ -164,11 +184,12 @@ std::string to_string(const Tree& tree) {
     case Tree::Kind::opaque:
       return "<" + tree.string_ + ">";
     case Tree::Kind::list:
-      return "[" + items_to_string(tree) + "]";
     case Tree::Kind::tuple:
-      return "(" + items_to_string(tree) + (tree.items().size() == 1 ? ",)" : ")");
-    case Tree::Kind::dict:
-      return "{" + items_to_string(tree) + "}";
+    case Tree::Kind::dict: {
+      std::string text;
+      append_text(tree, text);
+      return text;
+    }
   }
   return "None";
 }
