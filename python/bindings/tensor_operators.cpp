@@ -2,6 +2,7 @@
 #include "glueball/autograd/leaf.h"
 #include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
+#include "glueball/engine/value.h"
 #include "glueball/ops/arithmetic.h"
 #include "glueball/ops/composites.h"
 #include "glueball/ops/logic.h"
@@ -35,14 +36,21 @@ PyObject* call_binary(Binary* function, PyObject* left, PyObject* right) noexcep
   });
 }
 
-PyObject* call_compound(Compound* function, PyObject* self, PyObject* other) noexcept {
+bool owns_its_memory(const Tensor& x) {
+  return x.value()->references.unique() && x.value()->storage->references.unique();
+}
+
+PyObject* call_compound(Compound* function, bool can_write_in_place, PyObject* self,
+                        PyObject* other) noexcept {
   return guarded(failure, [&] {
     Tensor y;
     Tensor* x = tensor_in(self);
     if (x == nullptr || !load_operand(other, y)) {
       return not_implemented();
     }
-    update(self, Work(*x, y), [&](Tensor& target) { function(target, y); });
+    // Releasing the GIL would take a second handle, and so a copy.
+    const bool keeps_gil = can_write_in_place && owns_its_memory(*x);
+    update(self, keeps_gil ? Work() : Work(*x, y), [&](Tensor& target) { function(target, y); });
     return Py_NewRef(self);
   });
 }
@@ -77,7 +85,12 @@ PyObject* binary(PyObject* left, PyObject* right) {
 
 template <Compound function>
 PyObject* compound(PyObject* self, PyObject* other) {
-  return call_compound(function, self, other);
+  return call_compound(function, /*can_write_in_place=*/false, self, other);
+}
+
+template <Compound function>
+PyObject* in_place(PyObject* self, PyObject* other) {
+  return call_compound(function, /*can_write_in_place=*/true, self, other);
 }
 
 template <binaryfunc slot>
@@ -144,10 +157,10 @@ void add_operator_slots(Slots& slots) {
   slot(Py_nb_lshift, &binary<bitwise_left_shift>);
   slot(Py_nb_rshift, &binary<bitwise_right_shift>);
 
-  slot(Py_nb_inplace_add, &compound<(operator+=)>);
-  slot(Py_nb_inplace_subtract, &compound<(operator-=)>);
-  slot(Py_nb_inplace_multiply, &compound<(operator*=)>);
-  slot(Py_nb_inplace_true_divide, &compound<(operator/=)>);
+  slot(Py_nb_inplace_add, &in_place<(operator+=)>);
+  slot(Py_nb_inplace_subtract, &in_place<(operator-=)>);
+  slot(Py_nb_inplace_multiply, &in_place<(operator*=)>);
+  slot(Py_nb_inplace_true_divide, &in_place<(operator/=)>);
   slot(Py_nb_inplace_floor_divide, &compound<assigning<floor_divide>>);
   slot(Py_nb_inplace_remainder, &compound<assigning<remainder>>);
   slot(Py_nb_inplace_power, &without_modulus<compound<assigning<pow>>>);
