@@ -13,7 +13,8 @@ namespace {
 constexpr auto documentation = R"(An n-dimensional array. `asarray` makes one.
 
 A tensor is a value: slices may share memory, but no write is ever seen through another tensor.
-`x[i] = v` and `x += v` change only the object `x`, in place when nothing else shares its memory.)";
+`x[i] = v` and `x += v` change only the object `x`. They write in place when nothing else shares
+its memory and, for `x[i] = v`, when `v` is small beside it.)";
 
 Tensor as_array(nb::handle source, std::optional<DType> dtype, Device /*device*/,
                 std::optional<bool> copy) {
@@ -73,8 +74,6 @@ void bind_tensor(nb::module_& module) {
   slots.push_back({});
   TensorClass type(module, "Tensor", documentation, nb::type_slots(slots.data()), nb::is_final(),
                    nb::is_weak_referenceable());
-  // With this, NumPy leaves `array + tensor` to the tensor.
-  type.attr("__array_priority__") = 1000;
 
   bind_properties(type);
   bind_exchange(module, type);

@@ -2,6 +2,7 @@
 
 #include "bindings/define.h"
 #include "bindings/from_host.h"
+#include "bindings/model/classes.h"
 #include "bindings/tensor.h"
 #include "glueball/base/fail.h"
 #include "glueball/engine/value.h"
@@ -103,6 +104,10 @@ nb::str format(const Tensor& x, const nb::str& specification) {
                                      : nb::str(item(x).attr("__format__")(specification));
 }
 
+nb::object rounded(const Tensor& x, std::optional<int> digits) {
+  return nb::module_::import_("builtins").attr("round")(item(x), digits);
+}
+
 nb::object export_dlpack(const Tensor& x, nb::handle stream, nb::handle max_version,
                          nb::handle device, std::optional<bool> copy) {
   // Not every consumer honours the read-only flag, so only one that insists gets our memory.
@@ -176,6 +181,10 @@ void bind_exchange(nb::module_& module, TensorClass& type) {
   type.def("__array__", to_array, "dtype"_a = nb::none(), "copy"_a = nb::none(),
            nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None) "
                    "-> glueball.typing.Array"));
+  def_in_python(type, "__array_ufunc__", "glueball._numpy", "call_ufunc",
+                "def __array_ufunc__(self, *args: typing.Any, **kwargs: typing.Any) -> typing.Any");
+  def_in_python(type, "__array_function__", "glueball._numpy", "call_function",
+                "def __array_function__(self, *args: typing.Any) -> typing.Any");
   type.def("item", item, nb::sig("def item(self) -> typing.Any"),
            "The only element, as a bool, an int or a float.");
   type.def(
@@ -188,6 +197,8 @@ void bind_exchange(nb::module_& module, TensorClass& type) {
   type.def("__repr__", repr);
   type.def("__str__", to_text);
   type.def("__format__", format);
+  type.def("__round__", rounded, "ndigits"_a = nb::none(),
+           nb::sig("def __round__(self, ndigits: int | None = None) -> typing.Any"));
   type.def("__reduce__", reduce_to_state);
   type.def("__getstate__", get_state, nb::sig("def __getstate__(self) -> object"));
   type.def("__setstate__", set_state, nb::sig("def __setstate__(self, state: object, /) -> None"));

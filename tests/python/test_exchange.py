@@ -1,5 +1,6 @@
 import array
 import copy
+import operator
 import pickle
 
 import numpy as np
@@ -192,3 +193,64 @@ def test_a_dtype_equals_its_name_and_numpys():
     assert gb.bool == np.bool_
     assert dtype != np.float64
     assert {"float32": 1}[dtype] == 1
+
+
+@pytest.mark.parametrize(
+    "function", [np.all, np.any, np.argmax, np.argmin, np.max, np.mean, np.min, np.std, np.sum]
+)
+def test_numpys_reductions_take_tensors(function):
+    array = np.arange(6, dtype=np.float32).reshape(2, 3)
+    assert function(gb.asarray(array)) == function(array)
+    assert function(gb.asarray(array), axis=1).tolist() == function(array, axis=1).tolist()
+
+
+def test_an_array_is_updated_in_place_by_a_tensor():
+    array = alias = np.ones(2, np.float32)
+    array += gb.asarray([1.0, 2.0])
+    array *= gb.asarray(2.0)
+    assert array is alias
+    assert alias.tolist() == [4, 6]
+
+
+def test_numpy_cannot_write_to_a_tensor():
+    x = gb.zeros(2)
+    with pytest.raises(ValueError, match="read-only"):
+        np.add(x, 1, out=x)
+    with pytest.raises(TypeError, match="NotImplemented"):
+        np.add.at(x, [0], 1)
+    assert x.tolist() == [0, 0]
+
+
+ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"]
+LOGIC = ["and_", "or_", "xor", "lshift", "rshift", "lt", "le", "eq", "ne", "gt", "ge"]
+
+
+@pytest.mark.parametrize("name", ARITHMETIC + LOGIC)
+def test_a_sign_with_an_array_on_its_left_gives_a_tensor(name):
+    sign, left, right = getattr(operator, name), np.array([6, 2, 1]), np.array([3, 2, 4])
+    result = sign(left, gb.asarray(right))
+    assert isinstance(result, gb.Tensor)
+    assert result.tolist() == sign(left, right).tolist()
+
+
+def test_numpys_scalar_on_the_left_is_weak():
+    x = gb.asarray([0.1])
+    assert (np.float64(2) * x).dtype == "float32"
+    assert (np.float64(0.1) == x).tolist() == [True]
+
+
+def test_a_single_value_rounds_and_formats_as_a_number():
+    loss = gb.asarray(1.23456)
+    assert (round(loss, 2), round(loss), f"{loss:.3f}") == (1.23, 1, "1.235")
+
+
+@pytest.mark.parametrize("size", [10, 100_000])
+@pytest.mark.parametrize("name", ["iadd", "isub", "imul", "itruediv"])
+def test_a_compound_sign_writes_in_place_unless_the_memory_is_shared(name, size):
+    sign, x = getattr(operator, name), gb.ones(size) * 3
+    address = x.numpy().ctypes.data
+    sign(x, 2)
+    view = x.numpy()
+    assert view.ctypes.data == address
+    sign(x, 2)
+    assert (view[-1], x[-1].item()) == (sign(3, 2), sign(sign(3, 2), 2))
