@@ -4,7 +4,7 @@ import collections
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from glueball import errors
+from glueball import _settings, errors
 from glueball._core import LoadReport, Parameter, ParameterStore, Tensor
 from glueball._core.nn import Block
 
@@ -22,6 +22,7 @@ def set_attribute(self: Block, name: str, value: Any) -> None:
         return
     if name == "forward" and type(self).__module__ == Block.__module__:
         raise errors.TypeError(f"{type(self).__name__}: to replace forward, define a subclass")
+    _settings.check_assignment(self, name, value)
     old = vars(self).get(name)
     if isinstance(old, Parameter) and isinstance(value, Tensor):
         raise errors.TypeError(f"{name}: it is a parameter; change its value with set_data")

@@ -31,6 +31,10 @@ class KeyError(Error, builtins.KeyError):
     __str__ = Exception.__str__
 
 
+class AttributeError(Error, builtins.AttributeError):
+    """An attribute does not exist, or cannot be assigned."""
+
+
 class MemoryError(Error, builtins.MemoryError):
     """There is no room for a result."""
 

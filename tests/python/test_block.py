@@ -283,7 +283,7 @@ def test_a_child_lives_as_long_as_any_owner():
 
 
 def cycle_through_a_child(net):
-    net.body[0].owner = lambda: net
+    vars(net.body[0])["owner"] = lambda: net
 
 
 def cycle_through_a_hook(net):

@@ -1,4 +1,5 @@
 #include "bindings/model/parts.h"
+#include "bindings/model/settings.h"
 
 namespace glueball::python {
 
@@ -36,6 +37,10 @@ void bind_model(nb::module_& module) {
 
   nb::module_ data = module.def_submodule("data");
   bind_data(data);
+
+  for (const nb::module_& classes : {init, layers, loss, optim}) {
+    guard_settings(classes);
+  }
 }
 
 }  // namespace glueball::python
