@@ -1,6 +1,7 @@
 #include "bindings/casters.h"
 
 #include "bindings/from_host.h"
+#include "bindings/text.h"
 #include "glueball/base/fail.h"
 
 namespace glueball::python {
@@ -10,8 +11,6 @@ nb::handle tensor_type() {
   static const nb::handle type = nb::type<TensorObject>();
   return type;
 }
-
-std::string_view text_of(nb::handle text) { return nb::borrow<nb::str>(text).c_str(); }
 
 }  // namespace
 
@@ -112,7 +111,7 @@ bool load(nb::handle source, Size& size) {
   int overflow = 0;
   size = PyLong_AsLongLongAndOverflow(source.ptr(), &overflow);
   if (overflow != 0) {
-    fail("a size or a position must fit in int64, which {} does not", nb::repr(source).c_str());
+    fail("a size or a position must fit in int64, which {} does not", repr_of(source));
   }
   if (size == -1 && PyErr_Occurred() != nullptr) {
     // Every array has `__index__`, though only an integer of rank 0 is one.
@@ -156,7 +155,7 @@ bool load(nb::handle source, Shape& shape) {
 
 bool load(nb::handle source, Device& /*device*/) {
   if (!source.is_none() && !source.equal(nb::str("cpu"))) {
-    fail("device: the only device is \"cpu\", not {}", nb::repr(source).c_str());
+    fail("device: the only device is \"cpu\", not {}", repr_of(source));
   }
   return true;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "bindings/gil.h"
+#include "bindings/text.h"
 #include "glueball/base/fail.h"
 #include "glueball/engine/thread_state.h"
 #include "glueball/ops/creation.h"
@@ -59,7 +60,7 @@ std::uint64_t to_integer(nb::handle number, DType dtype) {
       return integer->bits;
     }
   }
-  fail("asarray: {} does not fit in {}", nb::repr(number).c_str(), dtype);
+  fail("asarray: {} does not fit in {}", repr_of(number), dtype);
 }
 
 /// Nested lists of Python's own numbers.
@@ -151,7 +152,7 @@ Tensor from_exporter(nb::handle source) {
   if (PyObject_GetBuffer(source.ptr(), &view, PyBUF_RECORDS_RO) != 0) {
     const nb::python_error refusal;
     fail<TypeError>("asarray: cannot read the {}: {}", class_name(source),
-                    nb::str(refusal.value()).c_str());
+                    text_of(nb::str(refusal.value())));
   }
   const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> release(&view, PyBuffer_Release);
   std::string_view code = view.format != nullptr ? view.format : "B";
@@ -205,7 +206,7 @@ Tensor weak_scalar_from(nb::handle source) {
   if (PyLong_Check(source.ptr())) {
     const std::optional<Integer> integer = Integer::from(source);
     if (!integer) {
-      fail("the integer {} does not fit in 64 bits; pass a float", nb::repr(source).c_str());
+      fail("the integer {} does not fit in 64 bits; pass a float", repr_of(source));
     }
     return integer->negative ? engine::weak_scalar(static_cast<std::int64_t>(integer->bits))
                              : engine::weak_scalar(integer->bits);

@@ -3,6 +3,7 @@
 
 #include "bindings/context.h"
 #include "bindings/define.h"
+#include "bindings/text.h"
 
 namespace glueball::python {
 namespace {
@@ -19,12 +20,11 @@ std::string users_line() {
   nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
   for (; frame.is_valid() && !frame.is_none(); frame = frame.attr("f_back")) {
     const nb::str name(frame.attr("f_globals").attr("get")("__name__", ""));
-    const std::string_view module = name.c_str();
-    const std::string_view package = module.substr(0, module.find('.'));
+    const std::string module = text_of(name);
+    const std::string package = module.substr(0, module.find('.'));
     if (package != "glueball" && package != "numpy") {
-      const nb::bytes file(
-          frame.attr("f_code").attr("co_filename").attr("encode")("utf-8", "replace"));
-      return fmt::format("{}:{}", file.c_str(), nb::cast<int>(frame.attr("f_lineno")));
+      const std::string file = text_of(frame.attr("f_code").attr("co_filename"));
+      return fmt::format("{}:{}", file, nb::cast<int>(frame.attr("f_lineno")));
     }
   }
   return {};

@@ -1,6 +1,7 @@
 #include "glueball/ops/shape.h"
 
 #include "bindings/define.h"
+#include "bindings/text.h"
 #include "glueball/base/fail.h"
 #include "glueball/engine/value.h"
 #include "glueball/ops/rearranging.h"
@@ -39,8 +40,7 @@ Tensor flipped(const Tensor& x, OptionalDims axis) { return axis ? flip(x, *axis
 Dims gathered(std::string_view who, const nb::args& arguments) {
   Dims dims;
   if (!load(arguments.size() == 1 ? nb::handle(arguments[0]) : nb::handle(arguments), dims)) {
-    fail<TypeError>("{}: takes integers, or one sequence of them, not {}", who,
-                    nb::repr(arguments).c_str());
+    fail<TypeError>("{}: takes integers, or one sequence of them, not {}", who, repr_of(arguments));
   }
   return dims;
 }

@@ -1,5 +1,6 @@
 #include "bindings/from_host.h"
 #include "bindings/tensor.h"
+#include "bindings/text.h"
 #include "glueball/base/fail.h"
 #include "glueball/ops/creation.h"
 #include "glueball/ops/indexing.h"
@@ -26,7 +27,7 @@ Index to_index(nb::handle entry) {
   if (PyLong_Check(entry.ptr()) && !PyBool_Check(entry.ptr())) {
     std::int64_t position = 0;
     if (!nb::try_cast(entry, position)) {
-      fail<IndexError>("index: {} is out of range for any axis", nb::repr(entry).c_str());
+      fail<IndexError>("index: {} is out of range for any axis", repr_of(entry));
     }
     return position;
   }

@@ -2,6 +2,7 @@
 
 #include "bindings/model/block.h"
 #include "bindings/model/trees.h"
+#include "bindings/text.h"
 #include "glueball/base/fail.h"
 
 namespace glueball::python {
@@ -44,7 +45,7 @@ bool contains(const nn::Block& block, const nn::Block& part) {
 
 nn::Block& block_in(nb::handle object) {
   if (!nb::isinstance<nn::Block>(object)) {
-    fail<TypeError>("expected a block, not {}", nb::repr(object).c_str());
+    fail<TypeError>("expected a block, not {}", repr_of(object));
   }
   check_constructed(object);
   return *nb::inst_ptr<nn::Block>(object);

@@ -1,5 +1,6 @@
 #include "bindings/model/params.h"
 #include "bindings/model/parts.h"
+#include "bindings/text.h"
 #include "glueball/base/fail.h"
 
 namespace glueball::python {
@@ -50,7 +51,7 @@ bool load_initializer(nb::handle source, Initializer& initializer) {
     fail<TypeError>(
         "an initialiser is an object such as init.Xavier(), or a function of a shape and a dtype, "
         "not {}",
-        nb::repr(source).c_str());
+        repr_of(source));
   }
   initializer = PythonInitializer{share(source)};
   return true;

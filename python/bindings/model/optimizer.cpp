@@ -1,6 +1,7 @@
 #include "bindings/model/optimizer.h"
 
 #include "bindings/model/parts.h"
+#include "bindings/text.h"
 #include "glueball/base/fail.h"
 
 namespace glueball::python {
@@ -118,7 +119,7 @@ nb::handle optimizer_base() { return nb::type<AnyOptimizer>(); }
 
 optim::Optimizer& optimizer_in(nb::handle object) {
   if (!nb::isinstance<AnyOptimizer>(object)) {
-    fail<TypeError>("expected an optimizer such as optim.Adam(), not {}", nb::repr(object).c_str());
+    fail<TypeError>("expected an optimizer such as optim.Adam(), not {}", repr_of(object));
   }
   check_constructed(object);
   return *nb::inst_ptr<optim::Optimizer>(object);
