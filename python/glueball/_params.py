@@ -1,11 +1,31 @@
-"""Pickling for parameters, stores, paths and trainers. Gradients are left behind."""
+"""Pickling for parameters, stores, paths and trainers, and the errors of a misused parameter.
 
-from typing import Any
+A pickle leaves gradients behind.
+"""
 
+from typing import Any, NoReturn
+
+from glueball import errors
 from glueball._core import Parameter, ParameterStore, Path, Tensor, Trainer
 from glueball._core.optim import Optimizer, State
 
 _SETTINGS = ("frozen", "learning_rate_multiplier", "weight_decay_multiplier")
+
+
+def _not_a_tensor(self: Parameter) -> str:
+    return f"{self.name}: a Parameter is not a tensor; use its .data, and change it with set_data"
+
+
+def refuse_as_tensor(self: Parameter, *_args: object, **_kwargs: object) -> NoReturn:
+    """`Parameter.__array__`, and the operator signs."""
+    raise errors.TypeError(_not_a_tensor(self))
+
+
+def refuse_attribute(self: Parameter, name: str) -> Any:
+    """`Parameter.__getattr__`."""
+    if not name.startswith("_") and hasattr(Tensor, name):
+        raise errors.AttributeError(_not_a_tensor(self))
+    return object.__getattribute__(self, name)
 
 
 def reduce_parameter(self: Parameter) -> tuple[Any, ...]:

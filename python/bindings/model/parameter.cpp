@@ -121,6 +121,23 @@ void bind_changes(ParameterClass& type) {
            "Gives up this slot: all its names reach that of `other` from here on.");
 }
 
+// The stubs leave these out, so that a type checker refuses them too.
+void bind_refusals(ParameterClass& type) {
+  const auto def = [&](const std::string& name, const char* function) {
+    const std::string signature = fmt::format("def {}(self, *args, **kwargs)", name);
+    def_in_python(type, name.c_str(), "glueball._params", function, signature.c_str());
+  };
+  for (const char* sign : {"add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"}) {
+    def(fmt::format("__{}__", sign), "refuse_as_tensor");
+    def(fmt::format("__r{}__", sign), "refuse_as_tensor");
+  }
+  // Whatever takes a tensor asks an unknown object for `__array__`, as NumPy does.
+  for (const char* use : {"array", "neg", "abs", "lt", "le", "gt", "ge", "float", "getitem"}) {
+    def(fmt::format("__{}__", use), "refuse_as_tensor");
+  }
+  def("__getattr__", "refuse_attribute");
+}
+
 }  // namespace
 
 bool load_parameter(nb::handle source, Parameter& parameter) {
@@ -169,6 +186,7 @@ void bind_parameter(nb::module_& module) {
       "A new parameter that holds `value`, and so has its shape and its dtype.");
   bind_properties(type);
   bind_changes(type);
+  bind_refusals(type);
   type.def(
       "__eq__", [](const Parameter& self, const Parameter& other) { return self == other; },
       nb::is_operator(), nb::sig("def __eq__(self, other: object, /) -> bool"),

@@ -5,6 +5,7 @@
 #include "bindings/model/optimizer.h"
 #include "bindings/model/params.h"
 #include "bindings/model/parts.h"
+#include "glueball/base/fail.h"
 #include "glueball/ops/random.h"
 
 namespace glueball::python {
@@ -33,12 +34,21 @@ Args:
     model: The whole model's parameters, if the trainer has only a part of them.
     generators: The program's own generators, by name.)";
 
+const ParameterStore& store_in(nb::handle params) {
+  if (!nb::isinstance<ParameterStore>(params)) {
+    fail<TypeError>("Trainer: it takes a ParameterStore, not {}; pass net.collect_params()",
+                    class_name(params));
+  }
+  return nb::cast<const ParameterStore&>(params);
+}
+
 /// A trainer with the object that its optimizer lives inside.
 struct TrainerObject : Trainer {
-  TrainerObject(const ParameterStore& store, nb::handle optimizer, std::optional<double> clip_norm,
+  TrainerObject(nb::handle params, nb::handle optimizer, std::optional<double> clip_norm,
                 std::optional<double> clip_value, bool master_weights)
       : Trainer(
-            store, std::shared_ptr<optim::Optimizer>(&optimizer_in(optimizer), [](auto*) {}),
+            store_in(params),
+            std::shared_ptr<optim::Optimizer>(&optimizer_in(optimizer), [](auto*) {}),
             {.clip_norm = clip_norm, .clip_value = clip_value, .master_weights = master_weights}),
         rule(nb::borrow(optimizer)) {}
 
@@ -132,8 +142,7 @@ void bind_trainer(nb::module_& module, nb::module_& optim) {
   bind_state(optim);
   const std::array<PyType_Slot, 2> slots = {{{Py_tp_traverse, reinterpret_cast<void*>(traverse)}}};
   nb::class_<TrainerObject> type(module, "Trainer", documentation, nb::type_slots(slots.data()));
-  type.def(nb::init<const ParameterStore&, nb::handle, std::optional<double>, std::optional<double>,
-                    bool>(),
+  type.def(nb::init<nb::handle, nb::handle, std::optional<double>, std::optional<double>, bool>(),
            "params"_a, "optimizer"_a, nb::kw_only(), "clip_norm"_a = nb::none(),
            "clip_value"_a = nb::none(), "master_weights"_a = true,
            nb::sig("def __init__(self, params: ParameterStore, optimizer: "
