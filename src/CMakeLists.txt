@@ -8,6 +8,7 @@ target_link_libraries(glueball PRIVATE
   hwy::hwy fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB libzip::zip Threads::Threads)
 set_target_properties(glueball PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(glueball PRIVATE -fno-semantic-interposition)
+target_precompile_headers(glueball PRIVATE ${GLUEBALL_COMMON_HEADERS})
 
 # SSSE3 is the x86 fallback for CPUs without fused multiply-add. Making it the baseline spares
 # every kernel a fourth, scalar compilation.

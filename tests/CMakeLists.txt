@@ -4,8 +4,9 @@ target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(test_support SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(test_support PUBLIC
   glueball fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB GTest::gmock_main)
-# Optimising the tests further would cost more build time than it saves in running them.
-target_compile_options(test_support PUBLIC -O1)
+# Optimising the tests would cost more time in building than it saves in running.
+target_compile_options(test_support PUBLIC -O0)
+target_precompile_headers(test_support PRIVATE ${GLUEBALL_COMMON_HEADERS} <random> <gtest/gtest.h>)
 
 # One program for each folder: tests/ops/ becomes ops_test.
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
@@ -15,5 +16,6 @@ foreach(folder IN LISTS folders)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE test_support)
+  target_precompile_headers(${folder}_test REUSE_FROM test_support)
   add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
 endforeach()
