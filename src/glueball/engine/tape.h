@@ -14,8 +14,8 @@ struct Op;
 /// One recorded step. The tape is no list but the graph of these, which its tensors keep alive.
 class TapeNode : public Pooled {
  public:
-  /// Notes the edges and layouts of `inputs`.
-  explicit TapeNode(std::span<const Tensor* const> inputs);
+  /// Notes the edges and layouts of `operands`.
+  explicit TapeNode(std::span<const Tensor* const> operands);
   TapeNode(const TapeNode&) = delete;
   TapeNode& operator=(const TapeNode&) = delete;
   virtual ~TapeNode() = default;
