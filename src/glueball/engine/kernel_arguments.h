@@ -34,14 +34,4 @@ struct KernelArguments {
   kernels::Epilogue epilogue;
 };
 
-/// Calls `function(float())` or `function(double())`, as `dtype` says.
-template <class F>
-void with_float_type(DType dtype, const F& function) {
-  if (dtype == DType::float64) {
-    function(0.0);
-  } else {
-    function(0.0F);
-  }
-}
-
 }  // namespace glueball::engine

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "glueball/kernels/gemm/convolution.h"
+#include "glueball/kernels/visit_float.h"
 #include "glueball/ops/definition.h"
 #include "glueball/ops/registry.h"
 
@@ -138,7 +139,7 @@ gemm::Strided<T> strided(const Array& array) {
 /// Calls `kernel` with a zero of the element type, the two inputs and the output.
 void with_arrays(const KernelArguments& arguments, const auto& kernel) {
   const Array& out = arguments.outputs[0];
-  engine::with_float_type(
+  kernels::visit_float(
       out.dtype(), [&](auto zero) { kernel(zero, arguments.inputs[0], arguments.inputs[1], out); });
 }
 

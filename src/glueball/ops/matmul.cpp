@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "glueball/kernels/gemm/matmul.h"
+#include "glueball/kernels/visit_float.h"
 #include "glueball/ops/creation.h"
 #include "glueball/ops/definition.h"
 #include "glueball/ops/registry.h"
@@ -101,7 +102,7 @@ struct Matmul {
     if (dtype == DType::int64) {
       multiply<std::int64_t>(arguments);
     } else {
-      engine::with_float_type(dtype, [&]<class T>(T) { multiply<T>(arguments); });
+      kernels::visit_float(dtype, [&]<class T>(T) { multiply<T>(arguments); });
     }
   }
 

@@ -6,6 +6,7 @@
 #include "glueball/engine/thread_state.h"
 #include "glueball/kernels/random.h"
 #include "glueball/ops/definition.h"
+#include "glueball/ops/dtypes.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/precision.h"
 #include "glueball/ops/private_draws.h"
@@ -145,16 +146,6 @@ Tensor draw_floats(const Shape& shape, DType dtype, Generator* generator) {
   return engine::apply(Definition{{shape, compute_dtype(dtype)}}, next_key(generator));
 }
 
-double largest_finite(DType dtype) {
-  constexpr double float16 = 65504;
-  constexpr double bfloat16 = 0x1.FEp127;
-  if (is_half(dtype)) {
-    return dtype == DType::float16 ? float16 : bfloat16;
-  }
-  return dtype == DType::float32 ? std::numeric_limits<float>::max()
-                                 : std::numeric_limits<double>::max();
-}
-
 bool holds_integer(DType dtype, std::int64_t value) {
   const std::int64_t value_bits = 8 * size_of(dtype) - (is_unsigned(dtype) ? 0 : 1);
   const std::int64_t excess = value >> std::min<std::int64_t>(value_bits, 63);
@@ -212,8 +203,8 @@ void seed(std::uint64_t seed) {
 
 Tensor uniform(const Shape& shape, const UniformOptions& options) {
   const auto& [low, high, dtype, generator] = options;
-  if (!(low <= high && std::max(-low, high) <= largest_finite(dtype) &&
-        high - low <= largest_finite(compute_dtype(dtype)))) {
+  if (!(low <= high && std::max(-low, high) <= finfo(dtype).max &&
+        high - low <= finfo(compute_dtype(dtype)).max)) {
     fail("uniform: [{}, {}) is not a range of finite width in {}", low, high, dtype);
   }
   Tensor unit = draw_floats<Uniform>(shape, dtype, generator);
