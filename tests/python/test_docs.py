@@ -3,7 +3,7 @@ from pathlib import Path
 
 
 def run_samples(name):
-    page = (Path(__file__).parents[2] / "docs" / name).read_text()
+    page = (Path(__file__).parents[2] / "docs" / name).read_text("utf-8")
     scope = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), scope)
     return scope
@@ -19,3 +19,9 @@ def test_the_sample_model_learns(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     scope = run_samples("python-models.md")
     assert scope["model"](scope["x"]).argmax(1).tolist() == [0, 1, 2]
+
+
+def test_the_sample_of_the_readme_takes_a_step():
+    scope = run_samples("../README.md")
+    assert scope["loss"].shape == (64,)
+    assert scope["trainer"].steps == 1
