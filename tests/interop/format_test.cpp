@@ -21,7 +21,7 @@ constexpr const char* graph = R"({
       {"op": "reshape", "inputs": ["%2"], "attributes": {"shape": [2, 1]}}],
     "result": {"tensor": "%3"}},
   "train": {
-    "nodes": [{"op": "update_parameter", "inputs": ["$x"], "attributes": {"parameter": "last"}}],
+    "nodes": [{"op": "update_parameter", "inputs": ["$x", "@last"]}],
     "result": {"tuple": [{"tensor": "@last"}, {"tensor": "%0"}]}}})";
 
 io::Safetensors handwritten() {
@@ -37,7 +37,7 @@ io::Safetensors handwritten() {
 nn::SymbolBlock import_contents(const io::Safetensors& contents) {
   std::stringstream stream;
   io::save_safetensors(stream, contents);
-  return import_model(stream, "net.glueball");
+  return import_model(stream);
 }
 
 struct Edit {
@@ -56,7 +56,7 @@ io::Safetensors edited(const std::vector<Edit>& edits) {
 }
 
 ::testing::AssertionResult is_refused(const io::Safetensors& contents, std::string_view cause) {
-  return raises<FormatError>([&] { import_contents(contents); }, {"net.glueball", cause});
+  return raises<FormatError>([&] { import_contents(contents); }, {"the stream", cause});
 }
 
 TEST(Format, AVersionOneFileRuns) {
@@ -106,7 +106,7 @@ TEST(Format, DamageIsRefusedWithItsPlaceAndCause) {
       {{"#0", ""}, "\"\" refers to nothing"},
       {{"@scale", "@shift"}, "'shift' is not in the file"},
       {{", 0.5", ""}, "node 2: subtract takes 2 inputs, not 1"},
-      {{R"(["$x"])", "[]"}, "train: node 0: update_parameter takes 1 inputs, not 0"},
+      {{R"(["$x", "@last"])", "[]"}, "train: node 0: update_parameter takes 2 inputs, not 0"},
       {{"[2, 1]", "true"}, "node 3: shape: expected an array"},
       {{R"("scope": "body")", R"("shapes": [[], []])"}, "2 shapes for 1 outputs"},
       {{"float32", "float8"}, "float8"},

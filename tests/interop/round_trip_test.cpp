@@ -159,12 +159,12 @@ class Nesting : public ::testing::Test {
 
 TEST_F(Nesting, NamesFollowTheCallAndUnusedInputsStay) {
   Names inputs;
-  for (const Symbol::Variable& input : imported.symbol().inputs()) {
+  for (const symbol::Variable& input : imported.symbol().inputs()) {
     inputs.push_back(input.name);
   }
   EXPECT_EQ(inputs, (Names{"batch.a", "batch.rest.0", "unused"}));
-  EXPECT_EQ(imported.symbol().argument_names(), (Names{"batch", "unused", "scale", "mask"}));
-  EXPECT_EQ(imported.symbol().output_names(), (Names{"output.0", "output.1.again", "output.1.a"}));
+  EXPECT_EQ(imported.symbol().signature(), (Names{"batch", "unused", "scale", "mask"}));
+  EXPECT_EQ(imported.symbol().list_outputs(), (Names{"output.0", "output.1.again", "output.1.a"}));
 }
 
 TEST_F(Nesting, ArgumentsBindByNameAndResultsKeepTheirForm) {

@@ -17,7 +17,7 @@ constexpr auto glue = "glueball._export";
 
 std::vector<std::string> input_names(const nn::SymbolBlock& self) {
   std::vector<std::string> names;
-  for (const Symbol::Variable& input : self.symbol().inputs()) {
+  for (const symbol::Variable& input : self.symbol().inputs()) {
     names.push_back(input.name);
   }
   return names;
@@ -31,7 +31,7 @@ nb::bytes to_bytes(const nn::SymbolBlock& self) {
 
 nn::SymbolBlock from_bytes(const nb::bytes& bytes) {
   std::istringstream stream(std::string(bytes.c_str(), bytes.size()));
-  return import_model(stream, "the pickle");
+  return import_model(stream);
 }
 
 /// A block and the example to trace it on.
@@ -87,11 +87,10 @@ void bind_symbol_block(nb::module_& module) {
       .def_prop_ro("input_names", input_names,
                    "The tensors among the arguments. A nested one has a name like \"state.0\".")
       .def_prop_ro(
-          "argument_names",
-          [](const nn::SymbolBlock& self) { return self.symbol().argument_names(); },
+          "argument_names", [](const nn::SymbolBlock& self) { return self.symbol().signature(); },
           "The names of the arguments of a call, in order.")
       .def_prop_ro(
-          "output_names", [](const nn::SymbolBlock& self) { return self.symbol().output_names(); },
+          "output_names", [](const nn::SymbolBlock& self) { return self.symbol().list_outputs(); },
           "The tensors in a prediction: \"output\", or \"output.0\" and so on if it is nested.")
       .def("_to_bytes", to_bytes)
       .def_static("_from_bytes", from_bytes);

@@ -17,15 +17,24 @@ void export_model(nn::Block& block, const std::string& path, const Arguments& ex
   io::save_safetensors(path, contents);
 }
 
-nn::SymbolBlock import_model(const std::string& path) {
+SavedModel read_model(const std::string& path, const ImportOptions& /*options*/) {
   if (path.ends_with(".onnx")) {
     fail("{}: ONNX import is not supported; only a file from export can be read", path);
   }
   return native::unpack(io::load_safetensors(path), path);
 }
 
-nn::SymbolBlock import_model(std::istream& stream, const std::string& name) {
-  return native::unpack(io::load_safetensors(stream, name), name);
+nn::SymbolBlock import_model(const std::string& path, const ImportOptions& options) {
+  return make_block(read_model(path, options), options);
+}
+
+nn::SymbolBlock import_model(std::istream& model, const ImportOptions& options) {
+  return make_block(native::unpack(io::load_safetensors(model, "the stream"), "the stream"),
+                    options);
+}
+
+Symbol symbol::load(const std::string& path, const GraphOptions& options) {
+  return read_model(path, {.fresh_weights = true, .graph = options}).symbol;
 }
 
 }  // namespace glueball

@@ -4,6 +4,7 @@
 #include <iosfwd>
 #include <string>
 
+#include "glueball/interop/saved_model.h"
 #include "glueball/symbol/trace.h"
 
 namespace glueball {
@@ -19,10 +20,23 @@ void export_model(nn::Block& block, const std::string& path, const Example&... e
   export_model(block, path, Arguments{.positional = {example...}});
 }
 
-/// The model that `export_model` wrote to `path`. It gives the original's bits, in training too.
-nn::SymbolBlock import_model(const std::string& path);
+/// The model in `path`: an export of ours, which gives the original's bits, an MXNet graph or an
+/// ONNX file. The contents tell which.
+nn::SymbolBlock import_model(const std::string& path, const ImportOptions& options = {});
 
-/// The same from the rest of `stream`, which errors call `name`.
-nn::SymbolBlock import_model(std::istream& stream, const std::string& name = "stream");
+/// The same from the rest of a stream, and of another for an MXNet model's weights.
+nn::SymbolBlock import_model(std::istream& model, const ImportOptions& options = {});
+nn::SymbolBlock import_model(std::istream& graph, std::istream& weights,
+                             const ImportOptions& options = {});
 
+/// What `import_model` reads before it makes a block, for a program that only looks at a model.
+SavedModel read_model(const std::string& path, const ImportOptions& options = {});
+
+namespace symbol {
+
+/// The graph in `path`, or in the rest of `stream`, without any weights.
+Symbol load(const std::string& path, const GraphOptions& options = {});
+Symbol load(std::istream& stream, const GraphOptions& options = {});
+
+}  // namespace symbol
 }  // namespace glueball

@@ -5,7 +5,6 @@
 #include "glueball/engine/block_path.h"
 #include "glueball/ops/registry.h"
 #include "glueball/symbol/nesting.h"
-#include "glueball/symbol/operation.h"
 
 namespace glueball::symbol {
 namespace {
@@ -112,7 +111,8 @@ Tensor GraphBuilder::on_read(const Parameter& parameter) {
 
 void GraphBuilder::on_update(const Parameter& parameter, const Tensor& value) {
   const int index = index_of(parameter);
-  const Source source = add_node({.operation = updates_[index], .operands = {source_of(value)}});
+  const Source source = add_node(
+      {.operation = update_, .operands = {source_of(value), {Source::Kind::parameter, index}}});
   parameter_values_[index] = stand_in(value, source, parameter.kind() == ParameterKind::weight);
 }
 
@@ -126,9 +126,8 @@ void GraphBuilder::check_captured(const Tensor& tensor) const {
   if (tensor.edge().node && !varies(tensor)) {
     fail<Error>(
         "trace: {} uses a tensor that is on the tape but is no input or parameter, so a graph "
-        "would "
-        "lose its gradient; read a parameter's data in forward, pass the tensor as an argument, or "
-        "detach it",
+        "would lose its gradient; read a parameter's data in forward, pass the tensor as an "
+        "argument, or detach it",
         running_block());
   }
 }
@@ -195,7 +194,6 @@ int GraphBuilder::index_of(const Parameter& parameter) {
   const auto [entry, is_new] = parameter_indices_.emplace(parameter.id(), parameters_.size());
   if (is_new) {
     parameters_.push_back(parameter);
-    updates_.push_back(std::make_shared<Update>(entry->second));
   }
   return entry->second;
 }

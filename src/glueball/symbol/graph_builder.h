@@ -5,6 +5,7 @@
 #include "glueball/engine/thread_state.h"
 #include "glueball/params/observer.h"
 #include "glueball/symbol/graph.h"
+#include "glueball/symbol/primitive.h"
 
 namespace glueball::symbol {
 
@@ -55,7 +56,7 @@ class GraphBuilder final : private engine::Tracer, private ParameterObserver {
 
   std::vector<Parameter> parameters_;
   std::unordered_map<const void*, int> parameter_indices_;
-  std::vector<std::shared_ptr<const Operation>> updates_;
+  std::shared_ptr<const Operation> update_ = std::make_shared<Update>();
   Tensors constants_;
   /// The keys of these two are the bytes that make a constant or a primitive what it is.
   std::unordered_map<std::string, int> constant_indices_;

@@ -4,7 +4,7 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/engine/thread_state.h"
-#include "glueball/symbol/operation.h"
+#include "glueball/symbol/invoke.h"
 
 namespace glueball::symbol {
 namespace {
@@ -13,20 +13,28 @@ Tensor bound_value(const Source& source, const Bindings& bindings) {
   if (source.kind == Source::Kind::parameter) {
     return bindings.parameters[source.index].data();
   }
+  if (source.kind == Source::Kind::absent) {
+    return {};
+  }
   return (source.kind == Source::Kind::input ? bindings.inputs : bindings.constants)[source.index];
 }
 
-void check_results(const Node& node, std::size_t index, const engine::Results& results) {
-  if (std::ssize(results) != node.output_count) {
-    fail<FormatError>("node {} ({}): the graph expects {} outputs, but it has {}", index,
-                      node.operation->name(), node.output_count, results.size());
+const Parameter* slot_of(const Source& source, const Bindings& bindings) {
+  if (source.kind == Source::Kind::parameter) {
+    return &bindings.parameters[source.index];
   }
+  const bool is_passed = source.kind == Source::Kind::input && !bindings.input_slots.empty();
+  return is_passed ? bindings.input_slots[source.index] : nullptr;
+}
+
+void check_shapes(const Graph& graph, std::size_t index, const engine::Results& results) {
+  const Node& node = graph.nodes[index];
   for (std::size_t i = 0; i < node.shapes.size(); ++i) {
     if (const Dims& dims = engine::layout_of(results[i]).dims; dims != node.shapes[i]) {
       fail(
-          "node {} ({}): these values give the shape {}, but the model was traced with {} and "
-          "its sizes are fixed",
-          index, node.operation->name(), dims, node.shapes[i]);
+          "{}: these values give the shape {}, but the model was traced with {} and its sizes are "
+          "fixed",
+          describe(graph, index), dims, node.shapes[i]);
     }
   }
 }
@@ -62,6 +70,10 @@ Interpreter::Interpreter(std::shared_ptr<const Graph> graph)
 }
 
 Tree Interpreter::run(const Bindings& bindings) const {
+  return graph_->result.unflatten(run_flat(bindings));
+}
+
+Tensors Interpreter::run_flat(const Bindings& bindings) const {
   Tensors table(table_size_);
   for (const Slot& slot : bound_) {
     table[slot.place] = bound_value(slot.source, bindings);
@@ -69,16 +81,22 @@ Tree Interpreter::run(const Bindings& bindings) const {
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     run_node(i, bindings, table);
   }
-  auto output = outputs_.begin();
-  return graph_->result.map([&](const Tensor&) -> Tree { return table[*output++]; });
+  Tensors outputs;
+  outputs.reserve(outputs_.size());
+  for (const int place : outputs_) {
+    outputs.push_back(table[place]);
+  }
+  return outputs;
 }
 
 void Interpreter::run_node(std::size_t index, const Bindings& bindings, Tensors& table) const {
   const Node& node = graph_->nodes[index];
   const Step& step = steps_[index];
   SmallVector<const Tensor*, 8> operands;
-  for (const int place : step.operands) {
-    operands.push_back(&table[place]);
+  SmallVector<const Parameter*, 8> slots;
+  for (std::size_t i = 0; i < step.operands.size(); ++i) {
+    operands.push_back(&table[step.operands[i]]);
+    slots.push_back(slot_of(node.operands[i], bindings));
   }
 
   engine::ThreadState& state = engine::thread_state;
@@ -86,9 +104,10 @@ void Interpreter::run_node(std::size_t index, const Bindings& bindings, Tensors&
   const engine::Override in_scope(state.scope, node.scope.empty() ? state.scope : &scope);
   const engine::Override recording(state.recording, state.recording && !node.paused);
   const auto first = step.first_expires ? engine::FirstInput::replaced : engine::FirstInput::kept;
-  engine::Results results = node.operation->run({operands, first, bindings.parameters});
+  engine::Results results =
+      invoke(*graph_, index, {operands, slots, node.output_count, first, bindings.dtypes});
 
-  check_results(node, index, results);
+  check_shapes(*graph_, index, results);
   for (const Slot& slot : step.results) {
     table[slot.place] = std::move(results[slot.source.output]);
   }

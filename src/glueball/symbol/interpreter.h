@@ -13,6 +13,9 @@ struct Bindings {
   std::span<const Tensor> inputs;
   std::span<const Parameter> parameters;
   std::span<const Tensor> constants;
+  DTypeMap dtypes;
+  /// In a graph within a node, that node's `Invocation::slots` for the inputs. Otherwise empty.
+  std::span<const Parameter* const> input_slots;
 };
 
 /// Runs a graph node by node. Each value is dropped after its last use: that bounds memory in eager
@@ -23,6 +26,8 @@ class Interpreter {
 
   /// The graph's result. Threads may call this at once.
   Tree run(const Bindings& bindings) const;
+  /// The same without its nesting.
+  Tensors run_flat(const Bindings& bindings) const;
 
  private:
   /// A value that something uses, and its place in a run's table.

@@ -4,7 +4,7 @@
 #include "glueball/ops/private_draws.h"
 #include "glueball/symbol/graph_builder.h"
 #include "glueball/symbol/nesting.h"
-#include "glueball/symbol/operation.h"
+#include "glueball/symbol/primitive.h"
 
 namespace glueball {
 namespace {
@@ -48,18 +48,20 @@ void declare_arguments(const Tree& named, symbol::Definition& definition) {
     const Tensors tensors = argument.flatten();
     const std::vector<std::string> names = symbol::tensor_names(argument, key);
     for (std::size_t i = 0; i < tensors.size(); ++i) {
-      definition.inputs.push_back({names[i], tensors[i].dtype(), tensors[i].shape()});
+      const Dims shape = tensors[i].shape().dims();
+      definition.inputs.push_back(
+          {.name = names[i], .dtype = tensors[i].dtype(), .shape = shape, .example = shape});
     }
   }
 }
 
-std::vector<Symbol::Variable> declare_parameters(const std::vector<Parameter>& used,
+std::vector<symbol::Variable> declare_parameters(const std::vector<Parameter>& used,
                                                  const ParameterStore& store) {
   std::unordered_map<const void*, std::string> names;
   for (const auto& [name, parameter] : store.slots()) {
     names.emplace(parameter.id(), name);
   }
-  std::vector<Symbol::Variable> variables;
+  std::vector<symbol::Variable> variables;
   for (const Parameter& parameter : used) {
     const auto name = names.find(parameter.id());
     if (name == names.end()) {
@@ -68,7 +70,7 @@ std::vector<Symbol::Variable> declare_parameters(const std::vector<Parameter>& u
           "params().share, or add the block that owns it as a child",
           parameter.name());
     }
-    variables.push_back({name->second, parameter.dtype(), parameter.data().shape()});
+    variables.push_back(symbol::variable_for(name->second, parameter));
   }
   return variables;
 }

@@ -132,15 +132,17 @@ io::Safetensors pack(const nn::SymbolBlock& model) {
   return contents;
 }
 
-nn::SymbolBlock unpack(const io::Safetensors& contents, std::string_view source) {
+SavedModel unpack(const io::Safetensors& contents, std::string_view source) {
   const std::vector<SavedSlot> slots = saved_slots(contents, source);
   try {
     const Json graph = parse_metadata(contents, graph_key);
     Unsupported unsupported;
     const ParameterStore store =
         make_store(slots, parse_metadata(contents, parameters_key), unsupported);
-    return nn::SymbolBlock(read_symbol(graph, store, stored_constants(contents), unsupported),
-                           store);
+    return {.format = "glueball",
+            .source = std::string(source),
+            .symbol = read_symbol(graph, store, stored_constants(contents), unsupported),
+            .parameters = store};
   } catch (const Error& error) {
     // A bad name or dtype is the caller's mistake elsewhere, but here it is damage to the file.
     fail<FormatError>("{}: {}", source, error.what());

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
+#include "glueball/interop/saved_model.h"
 #include "glueball/io/safetensors.h"
-#include "glueball/symbol/symbol_block.h"
 
 // Our own format, which docs/file-formats.md describes: a checkpoint with a graph in its metadata.
 
@@ -13,6 +13,6 @@ namespace glueball::native {
 io::Safetensors pack(const nn::SymbolBlock& model);
 
 /// The model in `contents`. Anything wrong with them raises a `FormatError` that names `source`.
-nn::SymbolBlock unpack(const io::Safetensors& contents, std::string_view source);
+SavedModel unpack(const io::Safetensors& contents, std::string_view source);
 
 }  // namespace glueball::native

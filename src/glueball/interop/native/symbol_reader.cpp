@@ -8,7 +8,7 @@
 #include "glueball/io/file.h"
 #include "glueball/ops/registry.h"
 #include "glueball/symbol/graph.h"
-#include "glueball/symbol/operation.h"
+#include "glueball/symbol/primitive.h"
 
 namespace glueball::native {
 namespace {
@@ -59,10 +59,10 @@ class Reader {
  private:
   void read_input(const Json& json) {
     unsupported_.add_other_members(json, {"name", "dtype", "shape"});
-    const Symbol::Variable input = {json.at("name").string(),
+    const symbol::Variable input = {json.at("name").string(),
                                     parse_dtype(json.at("dtype").string()),
-                                    read_sizes(json.at("shape"), unsupported_)};
-    check_shape(input.name, input.shape.dims());
+                                    read_sizes(json.at("shape"), unsupported_).dims()};
+    check_shape(input.name, *input.shape);
     input_indices_.emplace(input.name, definition_.inputs.size());
     definition_.inputs.push_back(input);
   }
@@ -115,9 +115,9 @@ class Reader {
                                                           const Json& attributes,
                                                           const std::vector<Source>& operands) {
     if (name == symbol::Update::op_name) {
-      check_input_count(name, 1, operands.size());
-      unsupported_.add_other_members(attributes, {"parameter"});
-      return std::make_shared<symbol::Update>(parameter_index(attributes.at("parameter").string()));
+      check_input_count(name, 2, operands.size());
+      unsupported_.add_other_members(attributes, {});
+      return std::make_shared<symbol::Update>();
     }
     const engine::Op* op = find_op(name);
     if (op == nullptr) {
@@ -163,7 +163,7 @@ class Reader {
       if (!parameter) {
         fail<FormatError>("the parameter '{}' is not in the file", name);
       }
-      definition_.parameters.push_back({name, parameter->dtype(), parameter->stored().shape()});
+      definition_.parameters.push_back(symbol::variable_for(name, *parameter));
     }
     return entry->second;
   }

@@ -3,7 +3,7 @@
 #include "glueball/base/fail.h"
 #include "glueball/interop/native/values.h"
 #include "glueball/symbol/graph.h"
-#include "glueball/symbol/operation.h"
+#include "glueball/symbol/primitive.h"
 
 namespace glueball::native {
 namespace {
@@ -40,10 +40,10 @@ class Writer {
   Json write_arguments() const {
     auto next = definition_.inputs.begin();
     const auto next_input = [&]() -> Json {
-      const Symbol::Variable& input = *next++;
+      const symbol::Variable& input = *next++;
       return Json::Object{{"name", input.name},
-                          {"dtype", to_string(input.dtype)},
-                          {"shape", Json::array_of(input.shape.dims())}};
+                          {"dtype", to_string(*input.dtype)},
+                          {"shape", Json::array_of(*input.shape)}};
     };
     Json::Object arguments;
     for (const auto& [name, nesting] : definition_.arguments) {
@@ -92,9 +92,9 @@ class Writer {
     return members;
   }
 
-  Json attributes_of(const symbol::Operation& operation) const {
-    if (const auto* update = dynamic_cast<const symbol::Update*>(&operation)) {
-      return Json::Object{{"parameter", definition_.parameters[update->parameter()].name}};
+  static Json attributes_of(const symbol::Operation& operation) {
+    if (operation.purpose() == symbol::Operation::Purpose::update) {
+      return Json::Object();
     }
     const auto& primitive = dynamic_cast<const symbol::Primitive&>(operation);
     return write_attributes(primitive.op(), primitive.attributes());
@@ -108,6 +108,7 @@ class Writer {
         return '@' + definition_.parameters[source.index].name;
       case Source::Kind::constant:
         return constant_operands_[source.index];
+      case Source::Kind::absent:  // No trace has one.
       case Source::Kind::node:
         break;
     }
