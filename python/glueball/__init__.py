@@ -15,6 +15,7 @@ from glueball import (
     nn as nn,
     optim as optim,
     random as random,
+    symbol as symbol,
 )
 from glueball._array_api import NamespaceInfo as _NamespaceInfo
 from glueball._core import *

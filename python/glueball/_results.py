@@ -1,6 +1,6 @@
 """The named tuples that functions return."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from glueball._core import Tensor
 from glueball._dtype import DType
@@ -24,6 +24,14 @@ class IntegerInfo(NamedTuple):
     max: int
     min: int
     dtype: DType
+
+
+class Inferred(NamedTuple):
+    """Dtypes or shapes, in the order of a symbol's `list_` methods. None is undecided."""
+
+    arguments: list[Any]
+    outputs: list[Any]
+    auxiliary_states: list[Any]
 
 
 class TopK(NamedTuple):

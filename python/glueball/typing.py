@@ -1,7 +1,7 @@
 """Names for what the functions accept, for use in annotations."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import EllipsisType
 from typing import IO, Any, Literal, SupportsIndex, TypeAlias
 
@@ -44,6 +44,11 @@ LearningRate: TypeAlias = float | Callable[[int], float]
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 """A path, or a binary stream."""
+
+CustomOperators: TypeAlias = Mapping[
+    str, Callable[[list[Tensor], dict[str, str]], Tensor | Sequence[Tensor]]
+]
+"""What an imported graph's unknown operators compute from their inputs and attributes."""
 
 Renaming: TypeAlias = Callable[[str], str]
 """Gives, for a name in a file, the name in the model."""

@@ -190,7 +190,7 @@ TEST(SymbolBlock, AnotherShapeOrDTypeIsAnErrorThatNamesIt) {
   EXPECT_TRUE(raises<ValueError>([&] { traced(ones({1})); }, {"'step'", "(2,)", "(1,)"}));
   EXPECT_TRUE(raises<TypeError>([&] { traced(asarray({1, 2})); }, {"'step'", "float32", "int32"}));
   traced.cast(DType::float64);
-  EXPECT_TRUE(raises<TypeError>([&] { traced(pair_of()); }, {"'total'", "float64"}));
+  EXPECT_TRUE(raises<TypeError>([&] { traced(pair_of()); }, {"'step'", "float64", "float32"}));
 }
 
 TEST(SymbolBlock, ASizeThatValuesDecideIsChecked) {

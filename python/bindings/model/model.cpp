@@ -21,7 +21,11 @@ void bind_model(nb::module_& module) {
   bind_recurrent_layers(layers);
   bind_sample_norm_layers(layers);
   bind_transformer_layers(layers);
+
+  nb::module_ symbol = module.def_submodule("symbol");
+  bind_symbol(symbol);
   bind_symbol_block(layers);
+  bind_importing();
 
   nb::module_ loss = module.def_submodule("loss");
   bind_losses(loss);

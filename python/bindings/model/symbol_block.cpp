@@ -80,10 +80,6 @@ void bind_symbol_block(nb::module_& module) {
       "It hybridizes, trains, nests and exports like any other block, and takes arguments of the "
       "nesting, shapes and dtypes that were traced.",
       nb::type_slots(block_slots()), nb::is_final())
-      .def_static(
-          "imports", [](const FilePath& path) { return import_model(path.text); }, "path"_a,
-          nb::call_guard<ReleaseGil>(),
-          "The model that `export` wrote. It gives the original's bits, in training too.")
       .def_prop_ro("input_names", input_names,
                    "The tensors among the arguments. A nested one has a name like \"state.0\".")
       .def_prop_ro(

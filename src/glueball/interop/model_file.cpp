@@ -33,6 +33,15 @@ nn::SymbolBlock import_model(std::istream& model, const ImportOptions& options) 
                     options);
 }
 
+nn::SymbolBlock import_model(std::istream& /*graph*/, std::istream& /*weights*/,
+                             const ImportOptions& /*options*/) {
+  fail("the stream: an export of ours holds its own weights");
+}
+
+Symbol symbol::load(std::istream& stream, const GraphOptions& /*options*/) {
+  return native::unpack(io::load_safetensors(stream, "the stream"), "the stream").symbol;
+}
+
 Symbol symbol::load(const std::string& path, const GraphOptions& options) {
   return read_model(path, {.fresh_weights = true, .graph = options}).symbol;
 }

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "glueball/base/error.h"
 #include "glueball/engine/execute.h"
 #include "glueball/ops/private_draws.h"
 #include "glueball/ops/registry.h"
@@ -16,8 +17,8 @@ constexpr std::int64_t small_count = 1024;
 /// An operator that checks more than this many bytes of a phantom leaves its outputs unknown.
 constexpr std::int64_t most_checked_bytes = std::int64_t{1} << 28;
 
-/// No `Error`, so that nothing on the way takes it for one.
-struct ValuesNeeded {};
+/// A flag and not a type of error, because a user's Python code may pass the error on as another.
+thread_local bool values_were_needed = false;
 
 /// Owes the contents of all phantoms. It has no state, so none can outlive it.
 class Skipper final : public engine::Recorder {
@@ -46,7 +47,8 @@ class Skipper final : public engine::Recorder {
     const engine::Op* op = find_op(cut.op);
     if (op == nullptr || op->kind == engine::OpKind::host || op->name == "arange" ||
         storage.slot > most_checked_bytes) {
-      throw ValuesNeeded();
+      values_were_needed = true;
+      throw Error("infer_shape: a tensor has no values here");
     }
     auto& filled = const_cast<engine::Storage&>(storage);
     filled.memory = Buffer(std::max(storage.slot, 1));
@@ -72,10 +74,14 @@ bool dry_run(FunctionRef<void()> function) {
   const random::PrivateDraws draws;
   const engine::Override state(engine::thread_state, {.recorder = &skipper});
   const engine::Override unobserved(parameter_observer, nullptr);
+  const engine::Override afresh(values_were_needed, false);
   try {
     function();
     return true;
-  } catch (const ValuesNeeded&) {
+  } catch (const std::exception&) {
+    if (!values_were_needed) {
+      throw;
+    }
     return false;
   }
 }
