@@ -1,0 +1,25 @@
+#pragma once
+
+#include "glueball/interop/mxnet/row.h"
+
+namespace glueball::mxnet {
+
+/// An operator with its attributes.
+struct Operator {
+  /// It is `symbol::Refused` if it cannot run.
+  std::shared_ptr<const symbol::Operation> operation;
+  /// Whether a row defines it. If none does, nothing is known of its inputs and outputs.
+  bool is_known = false;
+  std::vector<Input> inputs;
+  /// What follows "NODE_" in the name of each visible output.
+  std::vector<std::string> outputs;
+};
+
+/// The operator called `name`. A malformed attribute raises `FormatError`.
+Operator make_operator(const std::string& name, const AttributeMap& attributes,
+                       const NodeContext& context = {});
+
+/// Every name and alias that has a row, in order.
+std::vector<std::string> operator_names();
+
+}  // namespace glueball::mxnet
