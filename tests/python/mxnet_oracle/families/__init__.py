@@ -1,0 +1,1 @@
+"""One list of cases for each family of operators."""
