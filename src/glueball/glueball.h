@@ -42,6 +42,7 @@
 #include "glueball/ops/arithmetic.h"
 #include "glueball/ops/composites.h"
 #include "glueball/ops/contraction.h"
+#include "glueball/ops/control_flow.h"
 #include "glueball/ops/convolution.h"
 #include "glueball/ops/creation.h"
 #include "glueball/ops/ctc.h"

@@ -1,4 +1,5 @@
 #include "glueball/engine/op.h"
+#include "glueball/engine/pretence.h"
 #include "glueball/engine/tape.h"
 #include "glueball/engine/thread_state.h"
 
@@ -6,6 +7,9 @@ namespace glueball::engine {
 
 Results apply(const Op& op, Words attributes, std::span<const Tensor* const> inputs,
               FirstInput first) {
+  if (rehearsing) [[unlikely]] {
+    return rehearse(op, attributes, inputs);
+  }
   const ThreadState& state = thread_state;
   Call call(op, inputs);
   op.infer(attributes, call);

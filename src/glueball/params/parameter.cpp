@@ -5,6 +5,7 @@
 
 #include "glueball/autograd/leaf.h"
 #include "glueball/base/fail.h"
+#include "glueball/engine/pretence.h"
 #include "glueball/engine/thread_state.h"
 #include "glueball/hybrid/fallback.h"
 #include "glueball/hybrid/region.h"
@@ -20,6 +21,7 @@ struct Unwatched {
   engine::Override<engine::Tracer*> tracer{engine::thread_state.tracer, nullptr};
   engine::Override<bool> recording{engine::thread_state.recording, false};
   engine::Override<ParameterObserver*> observer{parameter_observer, nullptr};
+  engine::Override<bool> rehearsing{engine::rehearsing, false};
 };
 
 bool is_complete(const Dims& dims) {
@@ -268,7 +270,7 @@ void Parameter::set_data(const Tensor& value) const {
   check_value(value);
   if (parameter_observer != nullptr) {
     parameter_observer->on_update(*this, value);
-  } else {
+  } else if (!engine::rehearsing) {
     slot().store(value);
   }
 }

@@ -4,6 +4,7 @@
 
 #include "glueball/base/error.h"
 #include "glueball/engine/execute.h"
+#include "glueball/engine/pretence.h"
 #include "glueball/ops/private_draws.h"
 #include "glueball/ops/registry.h"
 #include "glueball/params/observer.h"
@@ -75,6 +76,7 @@ bool dry_run(FunctionRef<void()> function) {
   const engine::Override state(engine::thread_state, {.recorder = &skipper});
   const engine::Override unobserved(parameter_observer, nullptr);
   const engine::Override afresh(values_were_needed, false);
+  const engine::Override dry(engine::dry_running, true);
   try {
     function();
     return true;
