@@ -34,24 +34,41 @@ void visit_fields(Definition& definition, Visitor&& visitor) {
   }
 }
 
-/// The attributes of `definition` as words.
+/// The attributes of `definition` as words. For each symbolic size two more follow at the end,
+/// which only a tracer reads: the place of its word, and its term.
 template <class Definition>
 WordBuffer encode_fields(Definition& definition) {
   WordBuffer words;
+  Dims terms;
+  const auto add_size = [&](Size size) {
+    if (size.term() != 0) [[unlikely]] {
+      terms.push_back(std::ssize(words));
+      terms.push_back(size.term());
+    }
+    words.push_back(size.untraced());
+  };
   visit_fields(definition, [&]<class T>(std::string_view, const T& value) {
-    if constexpr (std::same_as<T, Dims> || std::same_as<T, Shape>) {
+    if constexpr (std::same_as<T, Dims>) {
       words.push_back(std::ssize(value));
       words.append(value.begin(), value.end());
+    } else if constexpr (std::same_as<T, Shape>) {
+      words.push_back(std::ssize(value));
+      std::for_each(value.begin(), value.end(), add_size);
+    } else if constexpr (std::same_as<T, Size>) {
+      add_size(value);
     } else if constexpr (std::same_as<T, double>) {
       words.push_back(std::bit_cast<std::int64_t>(value));
     } else {
       words.push_back(static_cast<std::int64_t>(value));
     }
   });
+  if (!terms.empty()) [[unlikely]] {
+    words.append(terms.begin(), terms.end());
+  }
   return words;
 }
 
-/// The definition whose attributes `encode_fields` turned into `words`.
+/// The definition whose attributes `encode_fields` turned into `words`. Its sizes are plain.
 template <class Definition>
 Definition decode_fields(Words words) {
   Definition definition;

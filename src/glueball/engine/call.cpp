@@ -83,9 +83,6 @@ void Call::convert(int i, DType dtype) {
 }
 
 const std::byte* Call::read(int i) {
-  if (Tracer* tracer = thread_state.tracer) {
-    tracer->on_operand_read(*given_[i]);
-  }
   inputs_[i]->storage->await({.reason = "an operator needs its operand's values", .op = op_.name});
   return inputs_[i]->data();
 }

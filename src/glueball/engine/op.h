@@ -54,6 +54,8 @@ struct Traits {
   bool on_host = false;
   /// The outputs are constants to the tape.
   bool stops_gradient = false;
+  /// The outputs' sizes depend on the operands' values, which `infer` reads.
+  bool sizes_from_values = false;
 };
 
 /// An operator's definition, with its type erased.

@@ -2,9 +2,11 @@
 
 #include <cstring>
 #include <limits>
+#include <numeric>
 
 #include "glueball/base/fail.h"
 #include "glueball/base/float_environment.h"
+#include "glueball/engine/thread_state.h"
 #include "glueball/engine/value.h"
 #include "glueball/kernels/elementwise/program.h"
 
@@ -38,13 +40,24 @@ DType Tensor::dtype() const { return engine::layout_of(*this).dtype; }
 
 int Tensor::rank() const { return engine::layout_of(*this).rank(); }
 
-Shape Tensor::shape() const { return engine::layout_of(*this).dims; }
-
-Size Tensor::size(int axis) const {
-  return engine::layout_of(*this).dims[normalize_axis("size", axis, rank())];
+Shape Tensor::shape() const {
+  const Dims& dims = engine::layout_of(*this).dims;
+  engine::Tracer* tracer = engine::thread_state.tracer;
+  return tracer != nullptr ? tracer->shape_of(*this) : Shape(dims);
 }
 
-Size Tensor::size() const { return engine::layout_of(*this).count(); }
+Size Tensor::size(int axis) const {
+  const int at = normalize_axis("size", axis, rank());
+  return engine::thread_state.tracer != nullptr ? shape()[at] : Size(value_->layout.dims[at]);
+}
+
+Size Tensor::size() const {
+  if (engine::thread_state.tracer == nullptr) {
+    return engine::layout_of(*this).count();
+  }
+  const Shape sizes = shape();
+  return std::accumulate(sizes.begin(), sizes.end(), Size(1), std::multiplies());
+}
 
 void Tensor::check_single() const {
   const engine::Layout& layout = engine::layout_of(*this);
@@ -68,6 +81,23 @@ void Tensor::copy_to(void* destination, DType dtype, SourceLine caller) const {
   program.run({&source, &output});
 }
 
+Size as_size(const Tensor& x) {
+  const engine::Layout& layout = engine::layout_of(x);
+  if (!is_integer(layout.dtype) || layout.count() != 1) {
+    fail("as_size: a size is one integer, but the tensor is {}", to_string(layout));
+  }
+  engine::Tracer* tracer = engine::thread_state.tracer;
+  const engine::Override untraced(engine::thread_state.tracer, nullptr);
+  std::int64_t value = 0;
+  if (layout.dtype == DType::int64) {  // Graphs read many, and `item` builds a program for each.
+    std::memcpy(&value, engine::read(x), sizeof(value));
+  } else {
+    value = x.item<std::int64_t>();
+  }
+  const engine::Override traced(engine::thread_state.tracer, tracer);
+  return tracer != nullptr ? tracer->size_from(x, value) : Size(value);
+}
+
 namespace engine {
 
 Tensor from_elements(const void* data, std::size_t count, const Shape& shape, DType dtype) {
@@ -89,6 +119,15 @@ Tensor weak_scalar(std::uint64_t value) {
 }
 
 Tensor weak_scalar(double value) { return make_weak(value); }
+
+Tensor weak_scalar(Size size) {
+  if (size.term() == 0 || thread_state.tracer == nullptr) {
+    return make_weak(static_cast<std::int64_t>(size));
+  }
+  Tensor scalar = make_weak(size.untraced());
+  thread_state.tracer->on_size_operand(size, scalar);
+  return scalar;
+}
 
 }  // namespace engine
 }  // namespace glueball

@@ -124,8 +124,12 @@ Tensor weak_scalar(bool value);
 Tensor weak_scalar(std::int64_t value);
 Tensor weak_scalar(std::uint64_t value);
 Tensor weak_scalar(double value);
+Tensor weak_scalar(Size size);
 
 }  // namespace engine
+
+/// The only element of an integer tensor, as a size. A trace refuses `item`, but follows this.
+Size as_size(const Tensor& x);
 
 /// A tensor of `shape` with a copy of the row-major `elements`, whose type gives the dtype.
 template <class Range>
@@ -164,7 +168,7 @@ Tensor asarray(T element) {
 class Operand {
  public:
   Operand(const Tensor& tensor) : borrowed_(&tensor) {}
-  Operand(Size size) : Operand(static_cast<std::int64_t>(size)) {}
+  Operand(Size size) : number_(engine::weak_scalar(size)) {}
   template <Element T>
   Operand(T number) {
     using Integer = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;

@@ -8,6 +8,7 @@
 
 namespace glueball::engine {
 
+class ControlFlowTracer;
 struct Op;
 
 /// One operator's arithmetic, checked and ready to run or to defer. Its inputs are in the layouts
@@ -37,12 +38,22 @@ class Tracer {
   /// An operator was applied. Each output is a new `Value`, whose address can stand for it.
   virtual void on_apply(const Op& op, Words attributes, std::span<const Tensor* const> inputs,
                         std::span<const Tensor> outputs) = 0;
-  /// The operator being applied reads `tensor`, so the shapes of its outputs may depend on that.
-  virtual void on_operand_read(const Tensor& /*tensor*/) {}
   /// The host is about to read `tensor`. Throwing refuses the read.
   virtual void on_read(const Tensor& tensor, SourceLine caller) = 0;
   /// Something that no graph can hold, such as a custom gradient, is about to be used.
   virtual void on_untraceable(std::string_view what) = 0;
+  /// `tensor` is an inner value that users may ask for by `name`, such as a child block's output.
+  virtual void on_internal(std::string_view /*name*/, const Tensor& /*tensor*/) {}
+
+  /// The shape of `tensor`, with the sizes that may differ in another call symbolic.
+  virtual Shape shape_of(const Tensor& tensor) { return layout_of(tensor).dims; }
+  /// `scalar`, a new weak int64, holds the symbolic `size`.
+  virtual void on_size_operand(Size /*size*/, const Tensor& /*scalar*/) {}
+  /// The size that stands for the integer `scalar`, which now holds `value`.
+  virtual Size size_from(const Tensor& /*scalar*/, std::int64_t value) { return value; }
+
+  /// What `cond`, `while_loop` and `scan` hand their bodies to, or null.
+  virtual ControlFlowTracer* control_flow() { return nullptr; }
 
  protected:
   ~Tracer() = default;

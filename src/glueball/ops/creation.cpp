@@ -70,6 +70,7 @@ struct FullLike : Copying {
 struct StepIndices {
   static constexpr auto name = "arange";
   static constexpr int inputs = 3;
+  static constexpr Traits traits = {.sizes_from_values = true};
 
   template <class T>
   static std::array<T, inputs> bounds(Call& call) {

@@ -56,7 +56,7 @@ struct Roll {
 struct RepeatedPositions {
   static constexpr auto name = "repeat";
   static constexpr int inputs = 1;
-  static constexpr Traits traits = {.on_host = true};
+  static constexpr Traits traits = {.on_host = true, .sizes_from_values = true};
   Size size;
   void fields(auto& field) { field("size", size); }
 

@@ -97,7 +97,7 @@ struct SearchSorted {
 struct Nonzero {
   static constexpr auto name = "nonzero";
   static constexpr int inputs = 1;
-  static constexpr Traits traits = {.on_host = true};
+  static constexpr Traits traits = {.on_host = true, .sizes_from_values = true};
   static void infer(Call& call) {
     const Layout& mask = call.input(0);
     if (mask.dtype != DType::boolean || mask.rank() == 0) {

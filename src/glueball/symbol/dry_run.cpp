@@ -46,7 +46,7 @@ class Skipper final : public engine::Recorder {
   // An operator that only checks its indices is content with zeros.
   void fulfil(const engine::Storage& storage, const engine::Cut& cut) override {
     const engine::Op* op = find_op(cut.op);
-    if (op == nullptr || op->kind == engine::OpKind::host || op->name == "arange" ||
+    if (op == nullptr || op->kind == engine::OpKind::host || op->traits.sizes_from_values ||
         storage.slot > most_checked_bytes) {
       values_were_needed = true;
       throw Error("infer_shape: a tensor has no values here");

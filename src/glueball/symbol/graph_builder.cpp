@@ -70,7 +70,7 @@ void GraphBuilder::on_apply(const engine::Op& op, engine::Words attributes,
     node.operands.push_back(source_of(*input));
     outputs_vary = outputs_vary || varies(*input);
   }
-  if (std::exchange(operand_was_read_, false)) {
+  if (op.traits.sizes_from_values) {
     for (const Tensor& output : outputs) {
       node.shapes.push_back(engine::layout_of(output).dims);
     }
@@ -81,8 +81,6 @@ void GraphBuilder::on_apply(const engine::Op& op, engine::Words attributes,
     ++source.output;
   }
 }
-
-void GraphBuilder::on_operand_read(const Tensor& tensor) { operand_was_read_ |= varies(tensor); }
 
 void GraphBuilder::on_read(const Tensor& tensor, SourceLine caller) {
   if (varies(tensor)) {

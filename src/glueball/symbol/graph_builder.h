@@ -38,7 +38,6 @@ class GraphBuilder final : private engine::Tracer, private ParameterObserver {
 
   void on_apply(const engine::Op& op, engine::Words attributes,
                 std::span<const Tensor* const> inputs, std::span<const Tensor> outputs) override;
-  void on_operand_read(const Tensor& tensor) override;
   void on_read(const Tensor& tensor, SourceLine caller) override;
   void on_untraceable(std::string_view what) override;
   Tensor on_read(const Parameter& parameter) override;
@@ -67,7 +66,6 @@ class GraphBuilder final : private engine::Tracer, private ParameterObserver {
   std::vector<Node> nodes_;
   /// What each parameter would hold at this point of the pass.
   std::unordered_map<int, Tensor> parameter_values_;
-  bool operand_was_read_ = false;
 };
 
 }  // namespace glueball::symbol
