@@ -25,6 +25,7 @@ void bind_model(nb::module_& module) {
   nb::module_ symbol = module.def_submodule("symbol");
   bind_symbol(symbol);
   bind_symbol_block(layers);
+  bind_tracing(layers);
   bind_importing();
 
   nb::module_ loss = module.def_submodule("loss");

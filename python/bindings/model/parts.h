@@ -11,6 +11,7 @@ void bind_store(nb::module_& module);
 void bind_block(nb::module_& module);
 void bind_symbol(nb::module_& module);
 void bind_symbol_block(nb::module_& module);
+void bind_tracing(nb::module_& module);
 void bind_importing();
 void bind_losses(nb::module_& module);
 void bind_metrics(nb::module_& module);
