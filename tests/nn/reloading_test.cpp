@@ -37,5 +37,16 @@ TEST(Reloading, ASecondInstanceThatHasRunComputesWithTheFirstOnesWeights) {
   }
 }
 
+TEST(Reloading, ASecondInstanceOnClonedSlotsIsACopyThatChangesAlone) {
+  const Tensor x = sample({3, 2, 5}, 1);
+  Net original;
+  const Tensor expected = original(x);
+  Net copy;
+  copy.share_parameters(original.collect_params().clone());
+  original.head.bias.set_data(sample({4}, 2));
+  EXPECT_FALSE(same_bits(original(x), expected));
+  EXPECT_TRUE(same_bits(copy(x), expected));
+}
+
 }  // namespace
 }  // namespace glueball::testing
