@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -140,6 +141,34 @@ def test_the_checkpoint_of_another_run_changes_nothing(path, settings, error, ca
     with pytest.raises(error, match=cause):
         other.load(path)
     assert other.save(path) == before
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda net: net.params.create("more", (), init=gb.init.Constant(0)), "file lacks more"),
+        (lambda net: net.collect_params().remove("1"), "model lacks 1.gamma"),
+        (lambda net: net.cast("float64"), "the model has float64"),
+        (nn.Sequential, "further prefix '0.'"),
+    ],
+)
+def test_a_mismatch_suggests_no_option_that_a_checkpoint_lacks(path, change, cause):
+    net = Experiment().train(1).net
+    gb.Trainer(net.collect_params(), optim.SGD()).save_checkpoint(path)
+    changed = change(net)
+    params = (changed if isinstance(changed, nn.Block) else net).collect_params()
+    option = "allow_missing|ignore_extra|dtype_from|rename"
+    with pytest.raises(gb.Error, match=f"{cause}.*load the file as parameters") as refusal:
+        gb.Trainer(params, optim.SGD()).load_checkpoint(path)
+    assert not re.search(option, str(refusal.value))
+    with pytest.raises(gb.Error, match=f"{cause}.*({option})"):
+        params.load(path)
+
+
+def test_a_checkpoint_does_not_pose_as_an_archive_of_numpys(tmp_path):
+    with pytest.raises(ValueError, match=r"cannot end in \.npz"):
+        Experiment().train(1).save(tmp_path / "run.npz")
+    assert not any(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(

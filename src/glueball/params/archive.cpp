@@ -45,33 +45,43 @@ void add_aliases(std::vector<SavedSlot>& slots, std::string_view text) {
   }
 }
 
-/// The likely reason that no name matched.
-std::string prefix_hint(const LoadReport& report) {
+/// The terms of one load.
+struct Request {
+  std::string_view source;
+  const LoadOptions& options;
+  /// Takes the place of each hint at an option.
+  std::optional<std::string_view> advice;
+};
+
+[[noreturn]] void fail_unmatched(const LoadReport& report, const Request& request) {
   const std::optional<PrefixChange> change = likely_prefix_change(report.extra, report.missing);
   if (!change) {
-    return fmt::format("the file has [{}] and the model [{}]", excerpt(report.extra),
-                       excerpt(report.missing));
+    fail<KeyError>(
+        "{}: no name matches the model: the file has [{}] and the model [{}]; nothing was loaded",
+        request.source, excerpt(report.extra), excerpt(report.missing));
   }
   const auto& [from, to] = *change;
   const std::string cause =
       to.empty()     ? fmt::format("the file's names have the further prefix '{}.'", from)
       : from.empty() ? fmt::format("the model's names have the further prefix '{}.'", to)
                      : fmt::format("the file has the prefix '{}.' and the model '{}.'", from, to);
-  return fmt::format(R"({}, so pass replace_prefix("{}", "{}") as rename)", cause, from, to);
+  const std::string hint = fmt::format(R"(Pass replace_prefix("{}", "{}") as rename)", from, to);
+  fail<KeyError>("{}: no name matches the model: {}; nothing was loaded. {}", request.source, cause,
+                 request.advice.value_or(hint));
 }
 
-void check_names(const LoadReport& report, std::string_view source, const LoadOptions& options) {
+void check_names(const LoadReport& report, const Request& request) {
+  const auto& [source, options, advice] = request;
   if (report.loaded.empty() && !(report.missing.empty() && report.extra.empty())) {
-    fail<KeyError>("{}: no name matches the model: {}; nothing was loaded", source,
-                   prefix_hint(report));
+    fail_unmatched(report, request);
   }
   if (!report.missing.empty() && !options.allow_missing) {
-    fail<KeyError>("{}: the file lacks {}; nothing was loaded. Pass allow_missing to load the rest",
-                   source, excerpt(report.missing));
+    fail<KeyError>("{}: the file lacks {}; nothing was loaded. {}", source, excerpt(report.missing),
+                   advice.value_or("Pass allow_missing to load the rest"));
   }
   if (!report.extra.empty() && !options.ignore_extra) {
-    fail<KeyError>("{}: the model lacks {}; nothing was loaded. Pass ignore_extra to load the rest",
-                   source, excerpt(report.extra));
+    fail<KeyError>("{}: the model lacks {}; nothing was loaded. {}", source, excerpt(report.extra),
+                   advice.value_or("Pass ignore_extra to load the rest"));
   }
 }
 
@@ -93,15 +103,15 @@ struct Assignment {
 };
 
 /// The dtype that `target` has once it is loaded from a tensor of the dtype `given`.
-DType loaded_dtype(const NamedParameter& target, DType given, std::string_view source,
-                   DTypeFrom winner) {
+DType loaded_dtype(const NamedParameter& target, DType given, const Request& request) {
+  constexpr auto hint = "Pass dtype_from to keep that of the model or of the file";
+  const DTypeFrom winner = request.options.dtype_from;
   const DType own = target.parameter.dtype();
   const bool convertible = is_floating(given) && is_floating(own);
   if (given != own && (!convertible || winner == DTypeFrom::both)) {
     fail<TypeError>("{}: {} has {} but the model has {}; nothing was loaded. {}", target.name,
-                    source, given, own,
-                    convertible ? "Pass dtype_from to keep that of the model or of the file"
-                                : "Only floats are converted");
+                    request.source, given, own,
+                    convertible ? request.advice.value_or(hint) : "Only floats are converted");
   }
   if (winner != DTypeFrom::file) {
     return own;
@@ -126,12 +136,12 @@ void check_values(const std::vector<Assignment>& assignments, std::string_view s
   }
 }
 
-void assign(const std::vector<Assignment>& assignments, std::string_view source, DTypeFrom winner) {
+void assign(const std::vector<Assignment>& assignments, const Request& request) {
   // Every conversion comes before the first change, as any of them may raise.
   std::vector<Assignment> converted;
   converted.reserve(assignments.size());
   for (const auto& [target, value] : assignments) {
-    const DType dtype = loaded_dtype(*target, value.dtype(), source, winner);
+    const DType dtype = loaded_dtype(*target, value.dtype(), request);
     converted.push_back({target, astype(value, dtype)});
   }
   for (const auto& [target, value] : converted) {
@@ -170,9 +180,9 @@ Tensor value_to_save(const NamedParameter& item) {
   return item.parameter.stored();
 }
 
-bool is_npz(std::string_view path) { return path.ends_with(".npz"); }
-
 }  // namespace
+
+bool is_npz(std::string_view path) { return path.ends_with(".npz"); }
 
 io::Safetensors to_safetensors(const ParameterStore& store) {
   io::Safetensors contents;
@@ -217,7 +227,8 @@ std::vector<SavedSlot> saved_slots(const io::Safetensors& contents, std::string_
 
 // A slot counts as matched, in the model and in the file, when any one of its names is.
 LoadReport load_slots(const ParameterStore& store, const std::vector<SavedSlot>& saved,
-                      std::string_view source, const LoadOptions& options) {
+                      std::string_view source, const LoadOptions& options,
+                      std::optional<std::string_view> advice) {
   const std::vector<SavedSlot> offered = renamed(saved, options.rename, source);
   std::unordered_map<std::string_view, const SavedSlot*> by_name;
   for (const SavedSlot& slot : offered) {
@@ -244,9 +255,10 @@ LoadReport load_slots(const ParameterStore& store, const std::vector<SavedSlot>&
       report.extra.insert(report.extra.end(), slot.names.begin(), slot.names.end());
     }
   }
-  check_names(report, source, options);
+  const Request request{.source = source, .options = options, .advice = advice};
+  check_names(report, request);
   check_values(assignments, source);
-  assign(assignments, source, options.dtype_from);
+  assign(assignments, request);
   return report;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,8 +28,13 @@ io::Safetensors to_safetensors(const ParameterStore& store);
 /// The tensors of `contents`, from any writer, with their aliases. Errors call it `source`.
 std::vector<SavedSlot> saved_slots(const io::Safetensors& contents, std::string_view source);
 
-/// Sets the parameters of `store` to the values of their names in `saved`: all, or none.
+/// Sets the parameters of `store` to the values of their names in `saved`: all, or none. An error
+/// names the option that would lift it, unless a caller that offers none gives its own `advice`.
 LoadReport load_slots(const ParameterStore& store, const std::vector<SavedSlot>& saved,
-                      std::string_view source, const LoadOptions& options = {});
+                      std::string_view source, const LoadOptions& options = {},
+                      std::optional<std::string_view> advice = std::nullopt);
+
+/// Whether a store takes the file at `path` for NumPy's archive, and not for safetensors.
+bool is_npz(std::string_view path);
 
 }  // namespace glueball

@@ -14,6 +14,9 @@ using io::Json;
 using Generators = std::map<std::string, random::Generator*>;
 
 constexpr const char* trainer_key = "glueball.trainer";
+constexpr const char* mismatch_advice =
+    "Build the model as it was saved, and pass it as model if the trainer has only a part of it. "
+    "To take only weights, load the file as parameters";
 
 std::string tensor_name(std::string_view parameter, std::string_view state) {
   return fmt::format("{}optimizer.{}.{}", reserved_prefix, parameter, state);
@@ -154,6 +157,9 @@ void check_belongs(const Progress& progress, const std::string& optimizer,
 }  // namespace
 
 void Trainer::save_checkpoint(const std::string& path, const CheckpointOptions& options) const {
+  if (is_npz(path)) {
+    fail("{}: a checkpoint is a safetensors file, so its name cannot end in .npz", path);
+  }
   const ParameterStore model = model_of(*this, options);
   Progress progress{.optimizer = optimizer_->name(), .steps = steps_};
   for (const auto& [name, parameter] : model.slots()) {
@@ -188,7 +194,7 @@ void Trainer::load_checkpoint(const std::string& path, const CheckpointOptions& 
     }
   }
   // This is the last thing that can fail, and it changes all or nothing.
-  load_slots(model, saved, path);
+  load_slots(model, saved, path, {}, mismatch_advice);
   for (const NamedParameter& slot : model.slots()) {
     slot.parameter.set_grad({});
   }
