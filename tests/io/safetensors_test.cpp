@@ -90,6 +90,8 @@ TEST(Safetensors, AFileCutAnywhereIsCalledTruncated) {
 
 TEST(Safetensors, OtherKindsOfFileAreRefused) {
   EXPECT_TRUE(is_refused("version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"));
+  EXPECT_TRUE(is_refused("\x89HDF\r\n\x1a\n", "an HDF5 file"));
+  EXPECT_TRUE(is_refused(std::string("GGUF\3\0\0\0", 8), "a GGUF file"));
   EXPECT_TRUE(is_refused("<!DOCTYPE html>", "not a safetensors file"));
   EXPECT_TRUE(is_refused(file_of("[]"), "expected an object"));
   EXPECT_TRUE(is_refused(file_of("{"), "invalid JSON"));

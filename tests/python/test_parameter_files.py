@@ -82,10 +82,24 @@ def test_a_binary_stream_serves_as_a_file(tmp_path):
     stream = io.BytesIO()
     store_like(ARRAYS).save(stream)
     assert_equal(safetensors.numpy.load(stream.getvalue()), ARRAYS)
+    with pytest.raises(gb.errors.FormatError, match=r"seek\(0\)"):
+        loaded(stream)
     stream.seek(0)
     assert_equal(loaded(stream), ARRAYS)
-    with pytest.raises(TypeError, match="binary"):
-        loaded(io.StringIO("text"))
+
+
+@pytest.mark.parametrize("use", [loaded, store_like(ARRAYS).save])
+def test_a_stream_of_text_is_refused(use):
+    with pytest.raises(TypeError, match="binary mode"):
+        use(io.TextIOWrapper(io.BytesIO(b"\x88"), "utf-8"))
+
+
+@pytest.mark.parametrize(("save", "kind"), [(np.savez, "a zip archive"), (np.save, "one array")])
+def test_a_file_of_another_kind_is_called_what_it_is(tmp_path, save, kind):
+    with open(tmp_path / "model.pt", "wb") as file:
+        save(file, np.ones(3))
+    with pytest.raises(gb.errors.FormatError, match=f"model.pt: this is {kind}"):
+        loaded(tmp_path / "model.pt")
 
 
 def test_the_renaming_that_an_error_suggests_loads_the_file(tmp_path):

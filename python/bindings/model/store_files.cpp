@@ -42,6 +42,12 @@ std::string path_of(nb::handle file) {
   return path.text;
 }
 
+void check_binary(const char* caller, nb::handle stream) {
+  if (nb::isinstance(stream, nb::module_::import_("io").attr("TextIOBase"))) {
+    fail<TypeError>("{}: the stream is one of text; open it in binary mode", caller);
+  }
+}
+
 void save_to(const ParameterStore& self, nb::handle file) {
   if (!nb::hasattr(file, "write")) {
     const std::string path = path_of(file);
@@ -49,6 +55,7 @@ void save_to(const ParameterStore& self, nb::handle file) {
     self.save(path);
     return;
   }
+  check_binary("save", file);
   std::ostringstream stream;
   {
     const ReleaseGil released;
@@ -69,9 +76,13 @@ LoadReport load_from(const ParameterStore& self, nb::handle file, const LoadOpti
     const ReleaseGil released;
     return self.load(path, options);
   }
+  check_binary("load", file);
   nb::bytes bytes;
   if (const nb::object contents = file.attr("read")(); !nb::try_cast(contents, bytes)) {
     fail<TypeError>("load: the stream gave {}; open it in binary mode", class_name(contents));
+  }
+  if (bytes.size() == 0) {
+    fail<FormatError>("load: the stream is empty or at its end; after writing it, call seek(0)");
   }
   std::istringstream stream(std::string(bytes.c_str(), bytes.size()));
   bytes.reset();

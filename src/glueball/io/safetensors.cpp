@@ -1,7 +1,6 @@
 #include "glueball/io/safetensors.h"
 
 #include <bit>
-#include <cstring>
 #include <sstream>
 #include <unordered_set>
 
@@ -60,6 +59,29 @@ Entry parse_entry(const Json& description, std::size_t index) {
   return entry;
 }
 
+/// Raises if `start`, which is no header's length, begins a kind of file that people often have in
+/// the place of this one.
+void refuse_known_kinds(std::string_view start) {
+  struct Kind {
+    std::string_view signature;
+    std::string_view description;
+  };
+  static constexpr std::array<Kind, 5> kinds = {{
+      {"version ", "a Git LFS pointer; fetch the file itself with `git lfs pull`"},
+      {"PK\x03\x04",
+       "a zip archive, not a safetensors file. NumPy's loads from a path that ends in .npz; "
+       "PyTorch's must be saved again with the safetensors package"},
+      {"\x93NUMPY", "one array of NumPy's, not a safetensors file; name it in an .npz file"},
+      {"\x89HDF", "an HDF5 file, not a safetensors file"},
+      {"GGUF", "a GGUF file, not a safetensors file"},
+  }};
+  for (const auto& [signature, description] : kinds) {
+    if (start.starts_with(signature)) {
+      fail<FormatError>("this is {}", description);
+    }
+  }
+}
+
 /// Reads a file whose `size` is known, so that every field can be checked against it.
 class Reader {
  public:
@@ -91,10 +113,8 @@ class Reader {
     }
     std::uint64_t length = 0;
     read_bytes(&length, length_bytes);
-    if (std::memcmp(&length, "version ", length_bytes) == 0) {
-      fail<FormatError>("this is a Git LFS pointer; fetch the file itself with `git lfs pull`");
-    }
     if (length > max_header_bytes) {
+      refuse_known_kinds({reinterpret_cast<const char*>(&length), length_bytes});
       fail<FormatError>("this is not a safetensors file: its header would be over {} bytes long",
                         max_header_bytes);
     }
