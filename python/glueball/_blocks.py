@@ -144,6 +144,11 @@ def collect_params(self: Block) -> ParameterStore:
 
 def share_parameters(self: Block, other: ParameterStore) -> None:
     """`Block.share_parameters`."""
+    if not isinstance(other, ParameterStore):
+        raise errors.TypeError(
+            f"share_parameters: it takes a ParameterStore, not {type(other).__name__}; "
+            "pass a block's collect_params() or a path's store()"
+        )
     collect_params(self).tie_to(other)
 
 

@@ -33,6 +33,30 @@ def test_a_trainer_given_a_block_points_to_collect_params():
         gb.Trainer(nn.Dense(1), gb.optim.SGD())
 
 
+def test_a_path_or_a_block_in_place_of_a_store_points_to_its_store():
+    with pytest.raises(TypeError, match=r"pass path\.store\(\)"):
+        gb.Trainer(gb.ParameterStore() / "head", gb.optim.SGD())
+    with pytest.raises(TypeError, match=r"share_parameters: .* not Dense; .*collect_params\(\)"):
+        nn.Dense(1).share_parameters(nn.Dense(1))
+
+
+@pytest.mark.parametrize(
+    ("given", "advice"),
+    [(nn.ReLU, "call the class"), (gb.relu, "nn.Lambda"), ([nn.ReLU()], r"Sequential\(\*layers")],
+)
+def test_a_near_miss_for_a_block_is_told_how_to_become_one(given, advice):
+    with pytest.raises(TypeError, match=advice):
+        nn.Sequential(given)
+
+
+@pytest.mark.parametrize("pattern", [".*weight", "*weight", "weight"])
+def test_a_regular_expression_for_select_gets_a_pattern_that_works(pattern):
+    store = nn.Sequential(nn.Dense(1)).collect_params()
+    with pytest.raises(KeyError, match=r"as in '\*\*\.weight'"):
+        store.select(pattern)
+    assert store.select("**.weight").names() == ["0.weight"]
+
+
 @pytest.mark.parametrize("block", [nn.Dense(1), nn.LSTM(1), lambda x: gb.loss.L2()(x, x)])
 def test_a_long_list_for_a_built_in_block_gets_a_short_error(block):
     with pytest.raises(TypeError, match=r"\[\[1, 1, .* 299 more\].* asarray") as refusal:

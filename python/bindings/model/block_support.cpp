@@ -41,11 +41,23 @@ bool contains(const nn::Block& block, const nn::Block& part) {
   });
 }
 
+/// The end of an error about `object`, which was given in the place of a block.
+const char* advice_for(nb::handle object) {
+  if (object.is_type()) {
+    return "; call the class to make one";
+  }
+  if (nb::isinstance<nb::callable>(object)) {
+    return "; wrap a function in nn.Lambda";
+  }
+  const bool several = nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object);
+  return several ? "; pass several as in nn.Sequential(*layers)" : "";
+}
+
 }  // namespace
 
 nn::Block& block_in(nb::handle object) {
   if (!nb::isinstance<nn::Block>(object)) {
-    fail<TypeError>("expected a block, not {}", repr_of(object));
+    fail<TypeError>("expected a block, not {}{}", repr_of(object), advice_for(object));
   }
   check_constructed(object);
   return *nb::inst_ptr<nn::Block>(object);

@@ -36,8 +36,8 @@ Args:
 
 const ParameterStore& store_in(nb::handle params) {
   if (!nb::isinstance<ParameterStore>(params)) {
-    fail<TypeError>("Trainer: it takes a ParameterStore, not {}; pass net.collect_params()",
-                    class_name(params));
+    fail<TypeError>("Trainer: it takes a ParameterStore, not {}; pass {}", class_name(params),
+                    nb::isinstance<Path>(params) ? "path.store()" : "net.collect_params()");
   }
   return nb::cast<const ParameterStore&>(params);
 }

@@ -176,7 +176,10 @@ ParameterStore ParameterStore::select(std::string_view pattern) const {
     }
   }
   if (selection.items().empty()) {
-    fail<KeyError>("select: '{}' matches no parameter{}", pattern, among_the_names(*this));
+    fail<KeyError>(
+        "select: '{}' matches no parameter{}. Patterns go by whole components, with ** for any "
+        "number of them, as in '**.weight'",
+        pattern, among_the_names(*this));
   }
   return selection;
 }
