@@ -121,7 +121,7 @@ def test_a_size_is_read_anew_on_each_call(prepare):
     block = prepare(lambda x: gb.arange(x.shape[0]))
     assert block(gb.ones(3)).tolist() == [0, 1, 2]
     assert block(gb.ones(5)).tolist() == [0, 1, 2, 3, 4]
-    with pytest.raises(ValueError, match=r"traced with the shape \(3,\), but has \(5,\)"):
+    with pytest.raises(ValueError, match=r"must have the shape \(3,\), but has \(5,\)"):
         gb.trace(block, gb.ones(3))(gb.ones(5))
 
 
