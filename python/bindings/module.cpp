@@ -28,6 +28,7 @@ NB_MODULE(_core, module) {
   bind_context(module);
   bind_autograd(module);
   bind_creation(module);
+  bind_detection(module);
   bind_dtypes(module);
   bind_elementwise(module);
   bind_hybrid(module);

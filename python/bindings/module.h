@@ -12,6 +12,7 @@ void bind_tensor(nb::module_& module);
 void bind_context(nb::module_& module);
 void bind_autograd(nb::module_& module);
 void bind_creation(nb::module_& module);
+void bind_detection(nb::module_& module);
 void bind_dtypes(nb::module_& module);
 void bind_elementwise(nb::module_& module);
 void bind_hybrid(nb::module_& module);

@@ -41,6 +41,13 @@ class TopK(NamedTuple):
     indices: Tensor
 
 
+class Matches(NamedTuple):
+    """The position of the partner of each row and of each column, or -1."""
+
+    of_rows: Tensor
+    of_columns: Tensor
+
+
 class UniqueCounts(NamedTuple):
     """The distinct values, and how often each occurs."""
 

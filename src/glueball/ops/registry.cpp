@@ -9,6 +9,7 @@ namespace {
 constexpr std::array families = {
     activation_ops,
     arithmetic_ops,
+    boxes_ops,
     convolution_ops,
     creation_ops,
     ctc_ops,
@@ -25,6 +26,7 @@ constexpr std::array families = {
     random_ops,
     rearranging_ops,
     reduction_ops,
+    regions_ops,
     sample_norms_ops,
     sequence_ops,
     shape_ops,

@@ -16,6 +16,7 @@ const engine::Op* find_op(std::string_view name);
 // keeps a static link from dropping one.
 engine::OpList activation_ops();
 engine::OpList arithmetic_ops();
+engine::OpList boxes_ops();
 engine::OpList convolution_ops();
 engine::OpList creation_ops();
 engine::OpList ctc_ops();
@@ -32,6 +33,7 @@ engine::OpList pooling_ops();
 engine::OpList random_ops();
 engine::OpList rearranging_ops();
 engine::OpList reduction_ops();
+engine::OpList regions_ops();
 engine::OpList sample_norms_ops();
 engine::OpList sequence_ops();
 engine::OpList shape_ops();
