@@ -61,6 +61,7 @@
 #include "glueball/ops/pooling.h"
 #include "glueball/ops/random.h"
 #include "glueball/ops/rearranging.h"
+#include "glueball/ops/recurrence.h"
 #include "glueball/ops/reduction.h"
 #include "glueball/ops/regions.h"
 #include "glueball/ops/resampling.h"

@@ -47,14 +47,14 @@ Tensors Recurrent::begin_state(Size batch_size) const {
           zeros({cells_.size(), batch_size, cell.units()}, cell.h2h_weight.dtype())};
 }
 
-std::vector<Tensors> Recurrent::state_by_cell(const Tree& state, std::int64_t batch_size) const {
+std::vector<Tensors> Recurrent::state_by_cell(const Tree& state, Size batch_size) const {
   std::vector<Tensors> by_cell(cells_.size());
   if (state.is_none()) {
     return by_cell;
   }
-  const Dims wanted = {std::ssize(cells_), batch_size, cells_[0]->units()};
+  const Shape wanted = {std::ssize(cells_), batch_size, cells_[0]->units()};
   for (const Tensor& part : tensors_argument(*this, "state", state, cells_[0]->state_count())) {
-    if (dims_of(part) != wanted) {
+    if (part.shape() != wanted) {
       fail(
           "{}: the state must be (layers * directions, batch, units), which is {}, but has the "
           "shape {}",
@@ -73,7 +73,7 @@ Tree Recurrent::forward_tree(const Arguments& arguments) {
   Tensor x = tensor_argument(*this, "x", given[0]);
   const Tensor lengths = optional_tensor_argument(*this, "lengths", given[2]);
   const int time_axis = check_sequence(*this, x, layout_, lengths);
-  const std::vector<Tensors> initial = state_by_cell(given[1], dims_of(x)[1 - time_axis]);
+  const std::vector<Tensors> initial = state_by_cell(given[1], x.size(1 - time_axis));
 
   std::vector<Tensors> last(cells_[0]->state_count());
   for (std::size_t first = 0; first < cells_.size(); first += directions_) {

@@ -42,7 +42,7 @@ class Recurrent : public Block {
  private:
   std::string cell_name(std::size_t index) const;
   /// For each cell, its share of `state`, which may be none.
-  std::vector<Tensors> state_by_cell(const Tree& state, std::int64_t batch_size) const;
+  std::vector<Tensors> state_by_cell(const Tree& state, Size batch_size) const;
 
   std::size_t directions_;
   double dropout_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "glueball/nn/block.h"
+#include "glueball/ops/recurrence.h"
 
 namespace glueball::nn {
 
@@ -33,14 +34,6 @@ struct UnrollOptions {
   bool reverse = false;
 };
 
-/// What a recurrence gives for a whole sequence.
-struct Unrolled {
-  /// Each step's output, in the layout of the input.
-  Tensor outputs;
-  /// The state after each sample's last real step.
-  Tensors state;
-};
-
 /// One step of a recurrence. It takes `(x, state)`, where `x` is (batch, in_units) and `state` is a
 /// list of (batch, units), by default zeros. It returns `(output, state)`.
 class RecurrentCell : public Block {
@@ -51,7 +44,7 @@ class RecurrentCell : public Block {
   /// The size of the output, and of each part of the state.
   std::int64_t units() const { return units_; }
   /// The number of tensors in the state. The first is the output.
-  std::size_t state_count() const { return form_.states; }
+  std::size_t state_count() const { return glueball::state_count(kind_); }
 
   /// A state of zeros.
   Tensors begin_state(Size batch_size) const;
@@ -59,25 +52,16 @@ class RecurrentCell : public Block {
   Unrolled unroll(const Tensor& x, const UnrollOptions& options = {}) const;
 
  protected:
-  /// What sets one kind of cell's parameters apart.
-  struct Form {
-    std::string_view name;
-    std::int64_t gates = 1;
-    std::size_t states = 1;
-    /// Whether the cell only adds its two projections, so that the input's can take both biases.
-    bool sums_projections = true;
-  };
-
-  RecurrentCell(const Form& form, std::int64_t units, const Options& options);
+  RecurrentCell(std::string_view name, CellKind kind, std::int64_t units, const Options& options);
   Tree forward_tree(const Arguments& arguments) override;
-  /// The next state, from the projections of the input and of the last output.
-  virtual Tensors advance(const Tensor& from_input, const Tensor& from_state,
-                          const Tensors& state) const = 0;
 
  private:
-  class Recurrence;
+  /// The parameters' values, once they fit `x`, whose last axis is the features.
+  Cell weights_for(const Tensor& x) const;
+  /// `state` once it fits `x`, whose last axis but one is the batch. If it is empty, zeros.
+  Tensors state_for(const Tensor& x, const Tensors& state) const;
 
-  Form form_;
+  CellKind kind_;
   std::int64_t units_;
 
  public:
@@ -95,13 +79,13 @@ class RNNCell : public RecurrentCell {
   explicit RNNCell(std::int64_t units, const Options& options = {})
       : RNNCell(units, RNNActivation::tanh, options) {}
   RNNCell(std::int64_t units, RNNActivation activation, const Options& options = {})
-      : RecurrentCell({.name = "RNNCell"}, units, options), activation_(activation) {}
+      : RecurrentCell("RNNCell",
+                      activation == RNNActivation::relu ? CellKind::relu : CellKind::tanh, units,
+                      options),
+        activation_(activation) {}
   std::string settings() const override;
 
  private:
-  Tensors advance(const Tensor& from_input, const Tensor& from_state,
-                  const Tensors& state) const override;
-
   RNNActivation activation_;
 };
 
@@ -109,11 +93,7 @@ class RNNCell : public RecurrentCell {
 class LSTMCell : public RecurrentCell {
  public:
   explicit LSTMCell(std::int64_t units, const Options& options = {})
-      : RecurrentCell({.name = "LSTMCell", .gates = 4, .states = 2}, units, options) {}
-
- private:
-  Tensors advance(const Tensor& from_input, const Tensor& from_state,
-                  const Tensors& state) const override;
+      : RecurrentCell("LSTMCell", CellKind::lstm, units, options) {}
 };
 
 /// A gated recurrent unit, with the gates reset, update and new. The reset gate scales `h2h(h)`,
@@ -121,11 +101,7 @@ class LSTMCell : public RecurrentCell {
 class GRUCell : public RecurrentCell {
  public:
   explicit GRUCell(std::int64_t units, const Options& options = {})
-      : RecurrentCell({.name = "GRUCell", .gates = 3, .sums_projections = false}, units, options) {}
-
- private:
-  Tensors advance(const Tensor& from_input, const Tensor& from_state,
-                  const Tensors& state) const override;
+      : RecurrentCell("GRUCell", CellKind::gru, units, options) {}
 };
 
 }  // namespace glueball::nn

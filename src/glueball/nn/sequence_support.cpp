@@ -48,11 +48,11 @@ int check_sequence(const Block& layer, const Tensor& x, SequenceLayout layout,
   const std::string_view axes =
       time_axis == 0 ? "(steps, batch, features)" : "(batch, steps, features)";
   const Dims& dims = dims_of(x);
-  if (dims.size() != 3 || dims[time_axis] == 0) {
+  if (dims.size() != 3 || x.size(time_axis) == 0) {
     fail("{}: it takes {} with at least one step, but the input has shape {}", layer.label(), axes,
          dims);
   }
-  if (lengths.defined() && dims_of(lengths) != Dims{dims[1 - time_axis]}) {
+  if (lengths.defined() && lengths.shape() != Shape{x.size(1 - time_axis)}) {
     fail("{}: the lengths have the shape {}, but the input, as {}, is {}", layer.label(),
          dims_of(lengths), axes, dims);
   }

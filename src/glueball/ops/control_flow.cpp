@@ -14,10 +14,14 @@
 namespace glueball {
 namespace {
 
+using engine::ControlFlowTracer;
 using engine::Layout;
 using engine::layout_of;
 
-ControlFlowTracer* tracer() { return nullptr; }
+ControlFlowTracer* tracer() {
+  engine::Tracer* whole = engine::thread_state.tracer;
+  return whole != nullptr ? whole->control_flow() : nullptr;
+}
 
 std::string counted(const Tensors& tensors) {
   return fmt::format("{} tensor{}", tensors.size(), tensors.size() == 1 ? "" : "s");

@@ -6,7 +6,7 @@
 
 // What a trace needs to stand in for the functions of control_flow.h. Users do not include it.
 
-namespace glueball {
+namespace glueball::engine {
 
 /// Takes the place of each function once its arguments are checked. The functions that it is given
 /// check their own results.
@@ -21,6 +21,10 @@ class ControlFlowTracer {
  protected:
   ~ControlFlowTracer() = default;
 };
+
+}  // namespace glueball::engine
+
+namespace glueball {
 
 /// Raises unless the results of a `cond`'s branches agree in number, dtypes and ranks.
 void check_branches(const Tensors& if_true, const Tensors& if_false);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "glueball/engine/pretence.h"
 #include "glueball/engine/thread_state.h"
 #include "glueball/kernels/random.h"
 #include "glueball/ops/definition.h"
@@ -48,7 +49,7 @@ Tensor next_key(Generator* generator) {
   if (engine::Tracer* tracer = engine::thread_state.tracer) {
     tracer->on_untraceable("a draw from a generator other than the default");
   }
-  const Generator::State state = generator->advance();
+  const Generator::State state = engine::rehearsing ? generator->state() : generator->advance();
   return asarray({state.seed, state.draws});
 }
 

@@ -77,7 +77,7 @@ std::pair<Tensor, Tensors> unroll(nb::handle self, const Tensor& x, nb::handle s
                       : nn::tensors_argument(cell, "state", to_tree(state), cell.state_count()),
       lengths.value_or(Tensor()), to_layout(layout), reverse};
   const ReleaseGil released;
-  nn::Unrolled result = cell.unroll(x, options);
+  Unrolled result = cell.unroll(x, options);
   return {std::move(result.outputs), std::move(result.state)};
 }
 
