@@ -26,6 +26,7 @@ NB_MODULE(_core, module) {
   bind_errors();
   bind_tensor(module);
   bind_context(module);
+  bind_control_flow(module);
   bind_autograd(module);
   bind_creation(module);
   bind_detection(module);

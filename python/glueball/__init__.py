@@ -18,6 +18,7 @@ from glueball import (
     symbol as symbol,
 )
 from glueball._array_api import NamespaceInfo as _NamespaceInfo
+from glueball._control_flow import cond as cond, scan as scan, while_loop as while_loop
 from glueball._core import *
 from glueball._dtype import DType as DType
 from glueball._export import trace as trace
