@@ -7,10 +7,11 @@ namespace glueball::mxnet {
 namespace {
 
 constexpr std::array families = {
-    &activation_rows, &control_flow_rows, &convolution_rows, &detection_rows, &elementwise_rows,
-    &indexing_rows,   &layers_rows,       &linalg_rows,      &losses_rows,    &normalization_rows,
-    &numpy_rows,      &random_rows,       &recurrent_rows,   &reduction_rows, &resizing_rows,
-    &sequence_rows,   &shape_rows,
+    &activation_rows, &control_flow_rows,  &convolution_rows, &detection_rows, &elementwise_rows,
+    &image_rows,      &indexing_rows,      &layers_rows,      &linalg_rows,    &losses_rows,
+    &multibox_rows,   &normalization_rows, &numpy_rows,       &random_rows,    &recurrent_rows,
+    &reduction_rows,  &regions_rows,       &resizing_rows,    &sequence_rows,  &shape_rows,
+    &warping_rows,
 };
 
 using Table = std::map<std::string, std::function<void(Op&)>>;
