@@ -12,7 +12,15 @@ Results apply(const Op& op, Words attributes, std::span<const Tensor* const> inp
   }
   const ThreadState& state = thread_state;
   Call call(op, inputs);
-  op.infer(attributes, call);
+  try {
+    op.infer(attributes, call);
+  } catch (...) {
+    // The host may catch this, as a loop over rows does, and has then learned about the sizes.
+    for (std::size_t i = 0; state.tracer != nullptr && i < inputs.size(); ++i) {
+      inputs[i]->shape().dims();
+    }
+    throw;
+  }
 
   // The tape and a tracer get their turn only after the kernel, and may want the old value then.
   const bool watched = state.tracer != nullptr || (state.recording && op.saves != nullptr);

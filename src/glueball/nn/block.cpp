@@ -54,6 +54,29 @@ auto find_child(const std::vector<Block::Child>& children, std::string_view name
                       [&](const Block::Child& child) { return child.name == name; });
 }
 
+/// The dotted name of `target` among the descendants of `parent`, or nothing.
+std::string path_to(const Block& target, const Block& parent) {
+  for (const Block::Child& child : parent.children()) {
+    if (child.block.get() == &target) {
+      return child.name;
+    }
+    if (const std::string rest = path_to(target, *child.block); !rest.empty()) {
+      return child.name + '.' + rest;
+    }
+  }
+  return {};
+}
+
+/// Tells the tracer what the running block returned, under the names that MXNet would use.
+void name_outputs(const Tree& result) {
+  const std::string name = engine::block_path() + "_output";
+  const Tensors outputs = result.flatten();
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    engine::thread_state.tracer->on_internal(outputs.size() == 1 ? name : name + std::to_string(i),
+                                             outputs[i]);
+  }
+}
+
 std::string describe(const Block& block, const std::string& indent) {
   std::string text = block.type_name() + "(" + block.settings();
   for (const Block::Child& child : block.children()) {
@@ -98,6 +121,9 @@ Tree Block::call(Arguments arguments) {
   for (const auto& hook : hooks_->after.snapshot()) {
     (*hook)(*this, arguments, result);
   }
+  if (engine::thread_state.tracer != nullptr && !name.empty()) {
+    name_outputs(result);
+  }
   return result;
 }
 
@@ -108,6 +134,10 @@ std::string Block::name_in_caller() const {
       if (child.block.get() == this) {
         return child.name;
       }
+    }
+    // Only a trace pays for the search, to name the layers of a container that is looped over.
+    if (engine::thread_state.tracer != nullptr) {
+      return path_to(*this, *running);
     }
   }
   return {};

@@ -40,9 +40,6 @@ struct Node {
   std::string scope;
   /// Whether the step stays off the tape, as under `autograd::pause`.
   bool paused = false;
-  /// The outputs' shapes, where values might decide them. Later steps may have those sizes built
-  /// in, so any others are an error.
-  std::vector<Dims> shapes;
 
   bool operator==(const Node&) const = default;
 };

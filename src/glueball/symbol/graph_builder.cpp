@@ -18,36 +18,52 @@ std::string bytes_of(engine::Words words) {
   return {reinterpret_cast<const char*>(words.data()), words.size_bytes()};
 }
 
+// A graph returns plain values as they were, so a size among them must stay what it was.
+void fix_integers(const Tree& tree) {
+  if (tree.kind() == Tree::Kind::integer) {
+    [[maybe_unused]] const std::int64_t fixed = tree.integer();
+  } else if (tree.kind() >= Tree::Kind::list) {
+    std::for_each(tree.items().begin(), tree.items().end(), fix_integers);
+  }
+}
+
 }  // namespace
 
 std::string block_called(const std::string& path) { return path.empty() ? "the block" : path; }
 
-Graph GraphBuilder::build(const Tensors& inputs, FunctionRef<Tree(const Tensors&)> function) {
+Graph GraphBuilder::build(const Tensors& inputs, const std::vector<Variable>& variables,
+                          FunctionRef<Tree(const Tensors&)> function) {
   start_pass();
   Tensors stand_ins;
   for (const Tensor& input : inputs) {
     const Source source = {Source::Kind::input, static_cast<int>(stand_ins.size())};
-    stand_ins.push_back(stand_in(input, source, /*differentiable=*/true));
+    const Tensor& value = stand_ins.emplace_back(stand_in(input, source, /*differentiable=*/true));
+    known_.at(value.value().get()).shape =
+        sizes_.input_shape(value, variables[source.index].axis_names);
   }
 
   const Override<engine::Tracer*> tracing(thread_state.tracer, this);
   const Override<ParameterObserver*> observing(parameter_observer, this);
+  const Override<SizeObserver*> following(size_observer, &sizes_);
   const Override outermost(thread_state.scope, nullptr);
   const Tree result = function(stand_ins);
 
+  fix_integers(result);
   Graph graph{.result = nesting_of(result)};
   for (const Tensor& output : result.flatten()) {
     check_captured(output);
     graph.outputs.push_back(source_of(output));
   }
-  graph.nodes = std::exchange(nodes_, {});
+  graph.nodes = std::move(frame_.nodes);
+  graph.internals = std::move(frame_.internals);
   return graph;
 }
 
 // Of earlier passes, only the values that something else still holds can turn up again.
 void GraphBuilder::start_pass() {
   ++pass_;
-  parameter_values_.clear();
+  frame_ = {};
+  sizes_.start_pass();
   for (auto& [value, known] : known_) {
     known.tensor = Tensor(known.tensor.value());  // Lets go of the tape, and of what that saved.
   }
@@ -57,27 +73,31 @@ void GraphBuilder::start_pass() {
 void GraphBuilder::on_apply(const engine::Op& op, engine::Words attributes,
                             std::span<const Tensor* const> inputs,
                             std::span<const Tensor> outputs) {
-  Node node{.operation = primitive(op, attributes),
-            .output_count = static_cast<int>(outputs.size()),
-            .paused = !thread_state.recording};
-  bool outputs_vary = op.kind == engine::OpKind::host;
+  Node node{.output_count = static_cast<int>(outputs.size()), .paused = !thread_state.recording};
   const bool on_tape = std::any_of(outputs.begin(), outputs.end(),
                                    [](const Tensor& output) { return bool(output.edge().node); });
+  bool operands_vary = false;
+  std::vector<Shape> shapes;
   for (const Tensor* input : inputs) {
     if (on_tape) {
       check_captured(*input);
     }
     node.operands.push_back(source_of(*input));
-    outputs_vary = outputs_vary || varies(*input);
+    shapes.push_back(shape_of(*input));
+    operands_vary = operands_vary || varies(*input);
   }
-  if (op.traits.sizes_from_values) {
-    for (const Tensor& output : outputs) {
-      node.shapes.push_back(engine::layout_of(output).dims);
-    }
-  }
+  const AttributeList list(op, attributes);
+  node.operation = primitive(op, list, node.operands);
+  operands_vary = operands_vary || node.operands.size() > inputs.size();
+
+  // A host operator may read state, as a draw does, unless its operands are what it reads.
+  const bool reads_state = op.kind == engine::OpKind::host && !op.traits.sizes_from_values;
   Source source = add_node(std::move(node));
   for (const Tensor& output : outputs) {
-    known_[output.value().get()] = {output, source, outputs_vary, pass_};
+    remember(output, source, operands_vary || reads_state).shape =
+        op.traits.sizes_from_values && operands_vary
+            ? sizes_.dynamic_shape(output, op.name)
+            : sizes_.output_shape(output, op, list, shapes);
     ++source.output;
   }
 }
@@ -96,9 +116,42 @@ void GraphBuilder::on_untraceable(std::string_view what) {
   fail<Error>("trace: {} uses {}, which a graph cannot hold", running_block(), what);
 }
 
+void GraphBuilder::on_internal(std::string_view name, const Tensor& tensor) {
+  const auto found = known_.find(tensor.value().get());
+  if (found == known_.end() || found->second.pass != pass_) {
+    return;
+  }
+  std::string unique(name);
+  int& repeats = frame_.name_counts[unique];
+  while (frame_.name_counts[unique]++ > 0) {
+    unique = fmt::format("{}_{}", name, unique == name ? repeats - 1 : repeats++);
+  }
+  frame_.internals.push_back({std::move(unique), found->second.source});
+}
+
+Shape GraphBuilder::shape_of(const Tensor& tensor) {
+  const auto found = known_.find(tensor.value().get());
+  const bool is_known = found != known_.end() && found->second.pass == pass_;
+  return is_known ? found->second.shape : Shape(engine::layout_of(tensor).dims);
+}
+
+void GraphBuilder::on_size_operand(Size size, const Tensor& scalar) {
+  if (sizes_.varies(size)) {
+    remember(scalar, sizes_.source_of(size), /*varies=*/true).size = size;
+  }
+}
+
+Size GraphBuilder::size_from(const Tensor& scalar, std::int64_t value) {
+  if (!varies(scalar)) {
+    return value;
+  }
+  const Known& known = known_.at(scalar.value().get());
+  return known.size && known.pass == pass_ ? *known.size : sizes_.element_of(scalar, value);
+}
+
 Tensor GraphBuilder::on_read(const Parameter& parameter) {
   const int index = index_of(parameter);
-  Tensor& value = parameter_values_[index];
+  Tensor& value = frame_.parameter_values[index];
   if (!value.defined()) {
     const Override unobserved(parameter_observer, nullptr);
     value = stand_in(parameter.data(), {Source::Kind::parameter, index},
@@ -111,7 +164,8 @@ void GraphBuilder::on_update(const Parameter& parameter, const Tensor& value) {
   const int index = index_of(parameter);
   const Source source = add_node(
       {.operation = update_, .operands = {source_of(value), {Source::Kind::parameter, index}}});
-  parameter_values_[index] = stand_in(value, source, parameter.kind() == ParameterKind::weight);
+  frame_.parameter_values[index] =
+      stand_in(value, source, parameter.kind() == ParameterKind::weight);
 }
 
 bool GraphBuilder::varies(const Tensor& tensor) const {
@@ -142,15 +196,20 @@ Tensor GraphBuilder::stand_in(const Tensor& tensor, Source source, bool differen
   if (differentiable && is_floating(result.dtype())) {
     attach_grad(result);
   }
-  known_[result.value().get()] = {result, source, true, pass_};
+  remember(result, source, /*varies=*/true);
   return result;
+}
+
+GraphBuilder::Known& GraphBuilder::remember(const Tensor& tensor, Source source, bool varies) {
+  return known_[tensor.value().get()] = {tensor, source, varies, pass_,
+                                         tensor.value()->layout.dims};
 }
 
 Source GraphBuilder::source_of(const Tensor& tensor) {
   const auto found = known_.find(tensor.value().get());
   if (found == known_.end() || (found->second.pass != pass_ && !found->second.varies)) {
     const Source source = add_constant(tensor);
-    known_[tensor.value().get()] = {Tensor(tensor.value()), source, false, pass_};
+    remember(Tensor(tensor.value()), source, /*varies=*/false);
     return source;
   }
   const Known& known = found->second;
@@ -162,7 +221,10 @@ Source GraphBuilder::source_of(const Tensor& tensor) {
   }
   // `attach_grad` cuts a tensor from its history without applying any operator.
   if (known.tensor.edge().node && tensor.edge().node != known.tensor.edge().node) {
-    return add_node({.operation = primitive(*find_op("detach"), {}), .operands = {known.source}});
+    const engine::Op& detach = *find_op("detach");
+    Node node{.operands = {known.source}};
+    node.operation = primitive(detach, AttributeList(detach, {}), node.operands);
+    return add_node(std::move(node));
   }
   return known.source;
 }
@@ -184,8 +246,8 @@ Source GraphBuilder::add_constant(const Tensor& tensor) {
 
 Source GraphBuilder::add_node(Node node) {
   node.scope = engine::block_path();
-  nodes_.push_back(std::move(node));
-  return {Source::Kind::node, static_cast<int>(nodes_.size() - 1)};
+  frame_.nodes.push_back(std::move(node));
+  return {Source::Kind::node, static_cast<int>(frame_.nodes.size() - 1)};
 }
 
 int GraphBuilder::index_of(const Parameter& parameter) {
@@ -197,10 +259,21 @@ int GraphBuilder::index_of(const Parameter& parameter) {
 }
 
 std::shared_ptr<const Operation> GraphBuilder::primitive(const engine::Op& op,
-                                                         engine::Words attributes) {
-  auto& operation = primitives_[std::string(op.name) + '(' + bytes_of(attributes)];
+                                                         const AttributeList& attributes,
+                                                         std::vector<Source>& operands) {
+  // Which term a size has, and its value in the example, are no part of the operation.
+  engine::WordBuffer words(attributes.words().begin(), attributes.words().end());
+  for (int word = 0; word < std::ssize(attributes.words()); ++word) {
+    if (const Size size = Size::symbolic(words[word], attributes.term(word)); sizes_.varies(size)) {
+      operands.push_back(sizes_.source_of(size));
+      words[word] = 0;
+      words.push_back(word);
+      words.push_back(1);
+    }
+  }
+  auto& operation = primitives_[std::string(op.name) + '(' + bytes_of(words)];
   if (!operation) {
-    operation = std::make_shared<Primitive>(op, attributes);
+    operation = std::make_shared<Primitive>(op, words);
   }
   return operation;
 }

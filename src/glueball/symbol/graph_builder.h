@@ -6,6 +6,7 @@
 #include "glueball/params/observer.h"
 #include "glueball/symbol/graph.h"
 #include "glueball/symbol/primitive.h"
+#include "glueball/symbol/size_tracker.h"
 
 namespace glueball::symbol {
 
@@ -14,11 +15,12 @@ std::string block_called(const std::string& path);
 
 /// Writes down what a function does with tensors and parameters. The graphs of one builder share
 /// their numbering and their operations, so equal graphs have equal nodes.
-class GraphBuilder final : private engine::Tracer, private ParameterObserver {
+class GraphBuilder final : private engine::Tracer, private ParameterObserver, private SizeSink {
  public:
-  /// The graph of one call of `function` on tensors like `inputs`, in this thread's modes. No
-  /// parameter changes.
-  Graph build(const Tensors& inputs, FunctionRef<Tree(const Tensors&)> function);
+  /// The graph of one call of `function` on tensors like `inputs`, in this thread's modes. The axes
+  /// that have a name in `variables` are dynamic. No parameter changes.
+  Graph build(const Tensors& inputs, const std::vector<Variable>& variables,
+              FunctionRef<Tree(const Tensors&)> function);
 
   /// The parameters and the constants that the graphs refer to.
   const std::vector<Parameter>& parameters() const { return parameters_; }
@@ -34,12 +36,31 @@ class GraphBuilder final : private engine::Tracer, private ParameterObserver {
     bool varies = false;
     /// The call of `build` that saw it.
     int pass = 0;
+    /// Its sizes, of which the dynamic ones are symbolic.
+    Shape shape;
+    /// The size that it holds, if it is the value of a size node.
+    std::optional<Size> size;
+  };
+
+  /// What belongs to the one graph that is being written.
+  struct Frame {
+    std::vector<Node> nodes;
+    std::vector<NamedValue> internals;
+    /// How often each name has been given to an inner value.
+    std::unordered_map<std::string, int> name_counts;
+    SizeNodes size_nodes;
+    /// What each parameter would hold at this point.
+    std::unordered_map<int, Tensor> parameter_values;
   };
 
   void on_apply(const engine::Op& op, engine::Words attributes,
                 std::span<const Tensor* const> inputs, std::span<const Tensor> outputs) override;
   void on_read(const Tensor& tensor, SourceLine caller) override;
   void on_untraceable(std::string_view what) override;
+  void on_internal(std::string_view name, const Tensor& tensor) override;
+  Shape shape_of(const Tensor& tensor) override;
+  void on_size_operand(Size size, const Tensor& scalar) override;
+  Size size_from(const Tensor& scalar, std::int64_t value) override;
   Tensor on_read(const Parameter& parameter) override;
   void on_update(const Parameter& parameter, const Tensor& value) override;
 
@@ -47,11 +68,16 @@ class GraphBuilder final : private engine::Tracer, private ParameterObserver {
   bool varies(const Tensor& tensor) const;
   void check_captured(const Tensor& tensor) const;
   Tensor stand_in(const Tensor& tensor, Source source, bool differentiable);
-  Source source_of(const Tensor& tensor);
+  /// Notes that `tensor` is `source`, for now with a fixed shape.
+  Known& remember(const Tensor& tensor, Source source, bool varies);
+  Source source_of(const Tensor& tensor) override;
   Source add_constant(const Tensor& tensor);
-  Source add_node(Node node);
+  Source add_node(Node node) override;
+  SizeNodes& size_nodes() override { return frame_.size_nodes; }
   int index_of(const Parameter& parameter);
-  std::shared_ptr<const Operation> primitive(const engine::Op& op, engine::Words attributes);
+  /// Appends the operands that give the dynamic sizes among `attributes` to `operands`.
+  std::shared_ptr<const Operation> primitive(const engine::Op& op, const AttributeList& attributes,
+                                             std::vector<Source>& operands);
 
   std::vector<Parameter> parameters_;
   std::unordered_map<const void*, int> parameter_indices_;
@@ -63,9 +89,8 @@ class GraphBuilder final : private engine::Tracer, private ParameterObserver {
   std::unordered_map<const engine::Value*, Known> known_;
 
   int pass_ = 0;
-  std::vector<Node> nodes_;
-  /// What each parameter would hold at this point of the pass.
-  std::unordered_map<int, Tensor> parameter_values_;
+  SizeTracker sizes_{*this};
+  Frame frame_;
 };
 
 }  // namespace glueball::symbol

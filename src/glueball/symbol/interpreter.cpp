@@ -3,6 +3,7 @@
 #include <map>
 
 #include "glueball/base/fail.h"
+#include "glueball/engine/block_path.h"
 #include "glueball/engine/thread_state.h"
 #include "glueball/symbol/invoke.h"
 
@@ -27,16 +28,11 @@ const Parameter* slot_of(const Source& source, const Bindings& bindings) {
   return is_passed ? bindings.input_slots[source.index] : nullptr;
 }
 
-void check_shapes(const Graph& graph, std::size_t index, const engine::Results& results) {
-  const Node& node = graph.nodes[index];
-  for (std::size_t i = 0; i < node.shapes.size(); ++i) {
-    if (const Dims& dims = engine::layout_of(results[i]).dims; dims != node.shapes[i]) {
-      fail(
-          "{}: these values give the shape {}, but the model was traced with {} and its sizes are "
-          "fixed",
-          describe(graph, index), dims, node.shapes[i]);
-    }
-  }
+// A trace of this run keeps the names of the inner values, below that of the running block.
+void name_internal(const NamedValue& internal, const Tensor& value) {
+  const std::string path = engine::block_path();
+  engine::thread_state.tracer->on_internal(
+      path.empty() ? internal.name : path + '.' + internal.name, value);
 }
 
 }  // namespace
@@ -64,6 +60,11 @@ Interpreter::Interpreter(std::shared_ptr<const Graph> graph)
       steps_[source.index].results.push_back({source, place});
     } else {
       bound_.push_back({source, place});
+    }
+  }
+  for (const NamedValue& internal : graph_->internals) {
+    if (internal.source.kind == Source::Kind::node) {
+      steps_[internal.source.index].internals.push_back(&internal);
     }
   }
   table_size_ = places.size();
@@ -107,7 +108,12 @@ void Interpreter::run_node(std::size_t index, const Bindings& bindings, Tensors&
   engine::Results results =
       invoke(*graph_, index, {operands, slots, node.output_count, first, bindings.dtypes});
 
-  check_shapes(*graph_, index, results);
+  if (state.tracer != nullptr) {
+    const engine::Override outside(state.scope, scope.outer);
+    for (const NamedValue* internal : step.internals) {
+      name_internal(*internal, results[internal->source.output]);
+    }
+  }
   for (const Slot& slot : step.results) {
     table[slot.place] = std::move(results[slot.source.output]);
   }

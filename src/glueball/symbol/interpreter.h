@@ -41,6 +41,7 @@ class Interpreter {
     SmallVector<int, 4> operands;
     SmallVector<int, 4> expiring;
     SmallVector<Slot, 1> results;
+    std::vector<const NamedValue*> internals;
     bool first_expires = false;
   };
 

@@ -37,6 +37,9 @@ bool matches_at_top(const Tree& nesting, const Tree& given) {
     return std::is_permutation(nesting.keys().begin(), nesting.keys().end(), given.keys().begin(),
                                given.keys().end());
   }
+  if (nesting.kind() == Kind::integer) {
+    return given.integer() == nesting.integer();
+  }
   // As text, a NaN equals itself and -0 differs from 0.
   return nesting.kind() == Kind::tensor || to_string(given) == to_string(nesting);
 }

@@ -1,34 +1,25 @@
 #include "glueball/symbol/primitive.h"
 
 #include "glueball/ops/creation.h"
+#include "glueball/symbol/attribute_list.h"
 
 namespace glueball::symbol {
-namespace {
-
-/// Finds the dtypes among an operator's encoded attributes.
-class DTypeFinder final : public engine::FieldVisitor {
- public:
-  std::vector<int> words;
-
-  void operator()(std::string_view, bool&) override { ++next_; }
-  void operator()(std::string_view, std::int64_t&) override { ++next_; }
-  void operator()(std::string_view, double&) override { ++next_; }
-  void operator()(std::string_view, DType&) override { words.push_back(next_++); }
-  void operator()(std::string_view, Dims& value) override { next_ += 1 + std::ssize(value); }
-  void operator()(std::string_view, Size&) override { ++next_; }
-  void operator()(std::string_view, Shape& value) override { next_ += 1 + std::ssize(value); }
-
- private:
-  int next_ = 0;
-};
-
-}  // namespace
 
 Primitive::Primitive(const engine::Op& op, engine::Words attributes)
-    : op_(op), attributes_(attributes.begin(), attributes.end()), is_cast_(op.name == "astype") {
-  DTypeFinder finder;
-  op.read_fields(attributes, finder);
-  dtype_words_ = std::move(finder.words);
+    : op_(op), is_cast_(op.name == "astype") {
+  const AttributeList list(op, attributes);
+  attributes_.assign(list.words().begin(), list.words().end());
+  for (const AttributeList::Field& field : list.fields()) {
+    if (field.is_dtype) {
+      dtype_words_.push_back(field.first);
+    }
+    for (int i = 0; i < field.count; ++i) {
+      if (const int word = field.first + i; list.term(word) != 0) {
+        size_slots_.push_back({field.name, field.is_list ? std::optional(i) : std::nullopt, word});
+        attributes_[word] = 0;
+      }
+    }
+  }
 }
 
 engine::Results Primitive::run(const Invocation& invocation) const {
@@ -41,7 +32,16 @@ engine::Results Primitive::run(const Invocation& invocation) const {
   if (is_cast_) {
     return {astype(*invocation.operands[0], static_cast<DType>(words[0]))};
   }
-  return engine::apply(op_, words, invocation.operands, invocation.first);
+  const std::size_t own_count = invocation.operands.size() - size_slots_.size();
+  for (std::size_t i = 0; i < size_slots_.size(); ++i) {
+    const Size size = as_size(*invocation.operands[own_count + i]);
+    words[size_slots_[i].word] = size.untraced();
+    if (size.term() != 0) {
+      words.push_back(size_slots_[i].word);
+      words.push_back(size.term());
+    }
+  }
+  return engine::apply(op_, words, invocation.operands.first(own_count), invocation.first);
 }
 
 engine::Results Update::run(const Invocation& invocation) const {

@@ -44,10 +44,6 @@ void check_graph(const Graph& graph, std::string_view mode) {
     for (const Source& operand : node.operands) {
       check_source(graph, operand, ready, user);
     }
-    if (!node.shapes.empty() && std::ssize(node.shapes) != node.output_count) {
-      fail<FormatError>("{} has {} shapes for {} outputs", user, node.shapes.size(),
-                        node.output_count);
-    }
     ++ready;
   }
   for (const symbol::NamedValue& value : graph.internals) {

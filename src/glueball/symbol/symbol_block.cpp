@@ -49,10 +49,39 @@ symbol::Shapes shapes_of(const Definition& definition, const Tensors& inputs) {
   return shapes;
 }
 
-bool fits(const Dims& dims, const Dims& stated) {
+// Comparing `Size`s makes a trace of the block keep the condition.
+bool fits(const Shape& shape, const Dims& stated) {
   return std::equal(
-      dims.begin(), dims.end(), stated.begin(), stated.end(),
-      [](auto size, auto wanted) { return wanted == unknown_size || size == wanted; });
+      shape.begin(), shape.end(), stated.begin(), stated.end(),
+      [](Size size, std::int64_t wanted) { return wanted == unknown_size || size == wanted; });
+}
+
+/// Raises unless the axes of `inputs` that have one name have one size.
+void check_named_axes(const Block& block, const std::vector<Variable>& variables,
+                      const Tensors& inputs) {
+  struct Axis {
+    std::string_view name;
+    std::string_view input;
+    Size size;
+  };
+  SmallVector<Axis, 8> seen;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const std::vector<std::string>& names = variables[i].axis_names;
+    for (int axis = 0; axis < std::ssize(names); ++axis) {
+      if (names[axis].empty()) {
+        continue;
+      }
+      const Axis next = {names[axis], variables[i].name, inputs[i].size(axis)};
+      const Axis* first = std::find_if(seen.begin(), seen.end(),
+                                       [&](const Axis& other) { return other.name == next.name; });
+      if (first == seen.end()) {
+        seen.push_back(next);
+      } else if (first->size != next.size) {
+        fail("{}: the axis '{}' has the size {} in the input '{}', but {} in '{}'", block.label(),
+             next.name, first->size, first->input, next.size, next.input);
+      }
+    }
+  }
 }
 
 /// `outputs` with those inputs, and with the dtypes that follow from theirs and from `shared`.
@@ -236,7 +265,7 @@ void SymbolBlock::check_inputs(const Tensors& inputs,
       fail<TypeError>("{}: the input '{}' must be {}, but is {}; convert it, or cast the model",
                       label(), variable.name, *dtypes[i], layout.dtype);
     }
-    if (variable.shape && !fits(layout.dims, *variable.shape)) {
+    if (variable.shape && !fits(inputs[i].shape(), *variable.shape)) {
       fail(
           "{}: the input '{}' must have the shape {}, but has {}; for other sizes, export the "
           "original with those axes dynamic",
@@ -244,6 +273,7 @@ void SymbolBlock::check_inputs(const Tensors& inputs,
           layout.dims);
     }
   }
+  check_named_axes(*this, symbol_.inputs(), inputs);
 }
 
 }  // namespace glueball::nn

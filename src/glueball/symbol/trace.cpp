@@ -2,6 +2,7 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/ops/private_draws.h"
+#include "glueball/symbol/dynamic_axes.h"
 #include "glueball/symbol/graph_builder.h"
 #include "glueball/symbol/nesting.h"
 #include "glueball/symbol/primitive.h"
@@ -12,6 +13,17 @@ namespace {
 using symbol::Graph;
 using symbol::Node;
 using symbol::Source;
+
+/// The stated names of the positional arguments, or else those that an `imported` block gives them.
+std::vector<std::string> argument_names(const nn::SymbolBlock* imported, const Arguments& example,
+                                        const TraceOptions& options) {
+  if (imported == nullptr || !options.argument_names.empty()) {
+    return options.argument_names;
+  }
+  std::vector<std::string> names = imported->symbol().signature();
+  names.resize(names.size() < example.positional.size() ? 0 : example.positional.size());
+  return names;
+}
 
 /// The arguments as a dict, the positional ones first.
 Tree named_arguments(const Arguments& example, const std::vector<std::string>& names) {
@@ -48,7 +60,7 @@ void declare_arguments(const Tree& named, symbol::Definition& definition) {
     const Tensors tensors = argument.flatten();
     const std::vector<std::string> names = symbol::tensor_names(argument, key);
     for (std::size_t i = 0; i < tensors.size(); ++i) {
-      const Dims shape = tensors[i].shape().dims();
+      const Dims& shape = engine::layout_of(tensors[i]).dims;
       definition.inputs.push_back(
           {.name = names[i], .dtype = tensors[i].dtype(), .shape = shape, .example = shape});
     }
@@ -129,8 +141,8 @@ std::string block_that_differs(const Graph& a, const Graph& b) {
 
 void check_stays_off_tape(const Graph& unrecorded) {
   for (const Node& node : unrecorded.nodes) {
-    const std::string_view name = node.operation->name();
-    if (!node.paused && name != "detach" && name != symbol::Update::op_name) {
+    if (!node.paused && node.operation->purpose() == symbol::Operation::Purpose::value &&
+        node.operation->name() != "detach") {
       fail<Error>(
           "trace: {} uses autograd::record, but a graph writes the tape only when its caller does; "
           "record around the call instead",
@@ -166,22 +178,35 @@ Graph checked_graph(FunctionRef<Graph(bool)> run) {
 }  // namespace
 
 nn::SymbolBlock trace(nn::Block& block, const Arguments& example, const TraceOptions& options) {
-  const Tree named = named_arguments(example, options.argument_names);
+  const auto* imported = dynamic_cast<const nn::SymbolBlock*>(&block);
+  const Tree named = named_arguments(example, argument_names(imported, example, options));
+  symbol::Definition definition;
+  declare_arguments(named, definition);
+  if (imported != nullptr && options.dynamic.empty()) {
+    symbol::inherit_dynamic_axes(imported->symbol().inputs(), definition.inputs);
+  } else {
+    symbol::declare_dynamic_axes(options.dynamic, definition.inputs);
+  }
+
   symbol::GraphBuilder builder;
   const auto build = [&](bool training) {
     const engine::Override mode(engine::thread_state.training, training);
     return std::make_shared<const Graph>(checked_graph([&](bool recording) {
       const random::PrivateDraws draws;
       const engine::Override tape(engine::thread_state.recording, recording);
-      return builder.build(named.flatten(), [&](const Tensors& inputs) {
+      return builder.build(named.flatten(), definition.inputs, [&](const Tensors& inputs) {
         return block.call(as_call(named.unflatten(inputs), example.positional.size()));
       });
     }));
   };
 
-  symbol::Definition definition;
-  declare_arguments(named, definition);
   definition.predict = build(false);
+  // A hook may have changed what the block returns.
+  if (imported != nullptr &&
+      symbol::same_nesting(definition.predict->result,
+                           imported->symbol().definition().predict->result)) {
+    definition.output_names = imported->symbol().definition().output_names;
+  }
   if (!options.predict_only) {
     try {
       const std::shared_ptr<const Graph> train = build(true);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,10 +9,16 @@
 
 namespace glueball {
 
+/// For each input, the axes that may have any size, with a name for each. Axes of one name must
+/// have one size. The name of a nested argument stands for all of its tensors.
+using DynamicAxes = std::map<std::string, std::map<int, std::string>>;
+
 /// Options of `trace` and `export_model`.
 struct TraceOptions {
   /// The names of the positional arguments. By default one is "x", and several are "x0", "x1"...
   std::vector<std::string> argument_names;
+  /// As in `{{"x", {{0, "batch"}}}}`. Without any, a `SymbolBlock` keeps those that it has.
+  DynamicAxes dynamic;
   /// Leaves out train mode, for a block or an example that cannot run in it.
   bool predict_only = false;
 };

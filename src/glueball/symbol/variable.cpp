@@ -8,7 +8,10 @@ Variable variable_for(std::string name, const Parameter& parameter) {
   return {.name = std::move(name),
           .dtype = parameter.dtype(),
           .shape = parameter.shape(),
-          .settings = {.kind = parameter.kind(), .full_precision = parameter.full_precision()}};
+          .settings = {.kind = parameter.kind(),
+                       .full_precision = parameter.full_precision(),
+                       .learning_rate_multiplier = parameter.learning_rate_multiplier(),
+                       .weight_decay_multiplier = parameter.weight_decay_multiplier()}};
 }
 
 Parameter make_parameter(const Variable& variable, const Tensor& value) {

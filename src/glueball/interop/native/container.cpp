@@ -35,14 +35,28 @@ Json flags_of(const Parameter& parameter) {
   flag_if(parameter.full_precision(), "full_precision");
   flag_if(is_weight && parameter.grad_req() == GradReq::null, "no_gradient");
   flag_if(parameter.grad_req() == GradReq::add, "add_gradient");
+  Json::Object multipliers;
+  if (parameter.learning_rate_multiplier() != 1) {
+    multipliers.push_back({"learning_rate_multiplier", parameter.learning_rate_multiplier()});
+  }
+  if (parameter.weight_decay_multiplier() != 1) {
+    multipliers.push_back({"weight_decay_multiplier", parameter.weight_decay_multiplier()});
+  }
+  if (!multipliers.empty()) {
+    flags.emplace_back(std::move(multipliers));
+  }
   return flags;
 }
 
 Parameter make_parameter(const SavedSlot& slot, const Json& flags, Unsupported& unsupported) {
   ParameterOptions options{.name = slot.names[0]};
   bool frozen = false;
+  Json multipliers = Json::Object();
   for (const Json& flag : flags.array()) {
-    if (flag.string() == "state") {
+    if (flag.get_if<Json::Object>() != nullptr) {
+      unsupported.add_other_members(flag, {"learning_rate_multiplier", "weight_decay_multiplier"});
+      multipliers = flag;
+    } else if (flag.string() == "state") {
       options.kind = ParameterKind::state;
     } else if (flag.string() == "frozen") {
       frozen = true;
@@ -58,6 +72,12 @@ Parameter make_parameter(const SavedSlot& slot, const Json& flags, Unsupported& 
   }
   Parameter parameter = Parameter::holding(slot.value, std::move(options));
   parameter.set_frozen(frozen);
+  if (const Json* multiplier = multipliers.find("learning_rate_multiplier")) {
+    parameter.set_learning_rate_multiplier(multiplier->number());
+  }
+  if (const Json* multiplier = multipliers.find("weight_decay_multiplier")) {
+    parameter.set_weight_decay_multiplier(multiplier->number());
+  }
   return parameter;
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "glueball/base/fail.h"
+#include "glueball/interop/native/sizes.h"
 #include "glueball/interop/native/values.h"
 #include "glueball/io/file.h"
 #include "glueball/ops/registry.h"
@@ -42,12 +43,15 @@ class Reader {
         definition_{.constants = std::move(constants)} {}
 
   symbol::Definition read(const Json& json) {
-    unsupported_.add_other_members(json, {"arguments", "predict", "train"});
+    unsupported_.add_other_members(json, {"arguments", "output_names", "predict", "train"});
     for (const auto& [name, nesting] : json.at("arguments").object()) {
       definition_.arguments.push_back(
           {name, read_tree(nesting, [this](const Json& input) { read_input(input); })});
     }
     definition_.predict = read_graph(json.at("predict"), "predict");
+    if (const Json* names = json.find("output_names")) {
+      read_output_names(*names);
+    }
     if (const Json* train = json.find("train")) {
       const auto* name = train->get_if<std::string>();
       const bool is_same = name != nullptr && *name == "predict";
@@ -58,19 +62,25 @@ class Reader {
 
  private:
   void read_input(const Json& json) {
-    unsupported_.add_other_members(json, {"name", "dtype", "shape"});
-    const symbol::Variable input = {json.at("name").string(),
-                                    parse_dtype(json.at("dtype").string()),
-                                    read_sizes(json.at("shape"), unsupported_).dims()};
-    check_shape(input.name, *input.shape);
+    const symbol::Variable input = native::read_input(json, unsupported_);
     input_indices_.emplace(input.name, definition_.inputs.size());
     definition_.inputs.push_back(input);
+  }
+
+  void read_output_names(const Json& names) {
+    for (const Json& name : names.array()) {
+      definition_.output_names.push_back(name.string());
+    }
+    if (definition_.output_names.size() != definition_.predict->outputs.size()) {
+      fail<FormatError>("there are {} output_names for {} outputs", definition_.output_names.size(),
+                        definition_.predict->outputs.size());
+    }
   }
 
   std::shared_ptr<const symbol::Graph> read_graph(const Json& json, std::string_view mode) {
     symbol::Graph graph;
     io::locate_errors(mode, [&] {
-      unsupported_.add_other_members(json, {"nodes", "result"});
+      unsupported_.add_other_members(json, {"nodes", "result", "internals"});
       for (const Json& node : json.at("nodes").array()) {
         io::locate_errors(fmt::format("node {}", graph.nodes.size()),
                           [&] { graph.nodes.push_back(read_node(node)); });
@@ -78,13 +88,18 @@ class Reader {
       graph.result = read_tree(json.at("result"), [&](const Json& output) {
         graph.outputs.push_back(read_operand(output));
       });
+      if (const Json* internals = json.find("internals")) {
+        for (const auto& [name, operand] : internals->object()) {
+          graph.internals.push_back({name, read_operand(operand)});
+        }
+      }
     });
     return std::make_shared<const symbol::Graph>(std::move(graph));
   }
 
   symbol::Node read_node(const Json& json) {
-    unsupported_.add_other_members(
-        json, {"op", "inputs", "attributes", "outputs", "shapes", "paused", "scope"});
+    unsupported_.add_other_members(json,
+                                   {"op", "inputs", "attributes", "outputs", "paused", "scope"});
     symbol::Node node;
     for (const Json& operand : json.at("inputs").array()) {
       node.operands.push_back(read_operand(operand));
@@ -96,11 +111,6 @@ class Reader {
     if (const Json* count = json.find("outputs")) {
       node.output_count = parse_index(count->excerpt());
     }
-    if (const Json* shapes = json.find("shapes")) {
-      for (const Json& shape : shapes->array()) {
-        node.shapes.push_back(read_sizes(shape, unsupported_).dims());
-      }
-    }
     if (const Json* paused = json.find("paused")) {
       node.paused = paused->boolean();
     }
@@ -110,14 +120,19 @@ class Reader {
     return node;
   }
 
-  /// Null for an unknown operator, which is noted.
+  /// Null for an unknown operator, which is noted. Dynamic sizes are added to `operands`.
   std::shared_ptr<const symbol::Operation> read_operation(const std::string& name,
                                                           const Json& attributes,
-                                                          const std::vector<Source>& operands) {
+                                                          std::vector<Source>& operands) {
     if (name == symbol::Update::op_name) {
       check_input_count(name, 2, operands.size());
       unsupported_.add_other_members(attributes, {});
       return std::make_shared<symbol::Update>();
+    }
+    if (const SizeOperation size = read_size_operation(name, attributes, unsupported_);
+        size.operation) {
+      check_input_count(name, size.inputs, operands.size());
+      return size.operation;
     }
     const engine::Op* op = find_op(name);
     if (op == nullptr) {
@@ -125,14 +140,12 @@ class Reader {
       return nullptr;
     }
     check_input_count(name, op->inputs, operands.size());
-    return std::make_shared<symbol::Primitive>(*op, read_attributes(*op, attributes, unsupported_));
+    const auto add_size = [&](const Json& size) { operands.push_back(read_operand(size)); };
+    return std::make_shared<symbol::Primitive>(
+        *op, read_attributes(*op, attributes, add_size, unsupported_));
   }
 
   Source read_operand(const Json& json) {
-    if (json.get_if<Json::Object>() != nullptr) {
-      unsupported_.add("dynamic sizes");
-      return {};
-    }
     if (std::optional<Tensor> scalar = read_scalar(json)) {
       definition_.constants.push_back(std::move(*scalar));
       return {Source::Kind::constant, static_cast<int>(definition_.constants.size() - 1)};

@@ -1,6 +1,7 @@
 #include "glueball/interop/native/symbol_writer.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/interop/native/sizes.h"
 #include "glueball/interop/native/values.h"
 #include "glueball/symbol/graph.h"
 #include "glueball/symbol/primitive.h"
@@ -27,6 +28,9 @@ class Writer {
   WrittenSymbol write() const {
     Json::Object members;
     members.push_back({"arguments", write_arguments()});
+    if (!definition_.output_names.empty()) {
+      members.push_back({"output_names", Json::array_of(definition_.output_names)});
+    }
     members.push_back({"predict", write_graph(*definition_.predict)});
     if (definition_.train == definition_.predict) {
       members.push_back({"train", "predict"});
@@ -39,12 +43,7 @@ class Writer {
  private:
   Json write_arguments() const {
     auto next = definition_.inputs.begin();
-    const auto next_input = [&]() -> Json {
-      const symbol::Variable& input = *next++;
-      return Json::Object{{"name", input.name},
-                          {"dtype", to_string(*input.dtype)},
-                          {"shape", Json::array_of(*input.shape)}};
-    };
+    const auto next_input = [&] { return write_input(*next++); };
     Json::Object arguments;
     for (const auto& [name, nesting] : definition_.arguments) {
       arguments.push_back({name, write_tree(nesting, next_input)});
@@ -61,6 +60,13 @@ class Writer {
     Json::Object members;
     members.push_back({"nodes", std::move(nodes)});
     members.push_back({"result", write_tree(graph.result, [&] { return operand(*output++); })});
+    if (!graph.internals.empty()) {
+      Json::Object internals;
+      for (const symbol::NamedValue& value : graph.internals) {
+        internals.push_back({value.name, operand(value.source)});
+      }
+      members.push_back({"internals", std::move(internals)});
+    }
     return members;
   }
 
@@ -69,19 +75,13 @@ class Writer {
     for (const Source& source : node.operands) {
       operands.push_back(operand(source));
     }
+    Json attributes = attributes_of(*node.operation, operands);
     Json::Object members = {{"op", node.operation->name()}, {"inputs", std::move(operands)}};
-    if (Json attributes = attributes_of(*node.operation); !attributes.object().empty()) {
+    if (!attributes.object().empty()) {
       members.push_back({"attributes", std::move(attributes)});
     }
     if (node.output_count != 1) {
       members.push_back({"outputs", std::int64_t{node.output_count}});
-    }
-    if (!node.shapes.empty()) {
-      Json::Array shapes;
-      for (const Dims& shape : node.shapes) {
-        shapes.push_back(Json::array_of(shape));
-      }
-      members.push_back({"shapes", std::move(shapes)});
     }
     if (node.paused) {
       members.push_back({"paused", true});
@@ -92,12 +92,21 @@ class Writer {
     return members;
   }
 
-  static Json attributes_of(const symbol::Operation& operation) {
-    if (operation.purpose() == symbol::Operation::Purpose::update) {
-      return Json::Object();
+  /// It takes the dynamic sizes off the end of `operands`.
+  static Json attributes_of(const symbol::Operation& operation, Json::Array& operands) {
+    if (const auto* primitive = dynamic_cast<const symbol::Primitive*>(&operation)) {
+      const std::size_t count = primitive->size_slots().size();
+      Json attributes = write_attributes(*primitive, std::span(operands).last(count));
+      operands.resize(operands.size() - count);
+      return attributes;
     }
-    const auto& primitive = dynamic_cast<const symbol::Primitive&>(operation);
-    return write_attributes(primitive.op(), primitive.attributes());
+    if (std::optional<Json> attributes = write_size_operation(operation)) {
+      return *attributes;
+    }
+    if (operation.name() != symbol::Update::op_name) {
+      fail("the format has no operator '{}'; trace the block first", operation.name());
+    }
+    return Json::Object();
   }
 
   Json operand(const Source& source) const {

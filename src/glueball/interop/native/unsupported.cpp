@@ -9,8 +9,6 @@ void Unsupported::add_other_members(const io::Json& object,
   for (const io::Json::Member& member : object.object()) {
     if (member.key == "subgraphs") {
       add("subgraphs");
-    } else if (member.key == "size_checks") {
-      add("size checks");
     } else if (std::find(known.begin(), known.end(), member.key) == known.end()) {
       add(fmt::format("the field '{}'", member.key));
     }

@@ -38,14 +38,6 @@ double read_real(const Json& json) {
   return special ? *special : json.number();
 }
 
-Size read_size(const Json& json, Unsupported& unsupported) {
-  if (json.get_if<std::string>() != nullptr || json.get_if<Json::Object>() != nullptr) {
-    unsupported.add("dynamic sizes");
-    return 0;
-  }
-  return json.integer();
-}
-
 Json tagged(const char* tag, Json value) {
   Json::Object object;
   object.push_back({tag, std::move(value)});
@@ -74,8 +66,8 @@ class AttributeWriter final : public engine::FieldVisitor {
 
 class AttributeReader final : public engine::FieldVisitor {
  public:
-  AttributeReader(const Json& json, Unsupported& unsupported)
-      : json_(json), unsupported_(unsupported) {}
+  AttributeReader(const Json& json, FunctionRef<void(const Json&)> on_size_operand)
+      : json_(json), on_size_operand_(on_size_operand) {}
 
   /// The attributes that the operator has.
   std::vector<std::string_view> known;
@@ -96,10 +88,15 @@ class AttributeReader final : public engine::FieldVisitor {
     read(name, [&](const Json& json) { value = io::parse_dims(json); });
   }
   void operator()(std::string_view name, Size& value) override {
-    read(name, [&](const Json& json) { value = read_size(json, unsupported_); });
+    read(name, [&](const Json& json) { value = read_size(json); });
   }
   void operator()(std::string_view name, Shape& value) override {
-    read(name, [&](const Json& json) { value = read_sizes(json, unsupported_); });
+    read(name, [&](const Json& json) {
+      value.clear();
+      for (const Json& size : json.array()) {
+        value.push_back(read_size(size));
+      }
+    });
   }
 
  private:
@@ -110,8 +107,17 @@ class AttributeReader final : public engine::FieldVisitor {
     }
   }
 
+  // Any term marks the size as dynamic.
+  Size read_size(const Json& json) {
+    if (json.get_if<std::string>() == nullptr) {
+      return json.integer();
+    }
+    on_size_operand_(json);
+    return Size::symbolic(0, 1);
+  }
+
   const Json& json_;
-  Unsupported& unsupported_;
+  FunctionRef<void(const Json&)> on_size_operand_;
 };
 
 Tree read_tagged(const Json::Member& member, FunctionRef<void(const Json&)> on_tensor) {
@@ -166,23 +172,24 @@ std::optional<Tensor> read_scalar(const Json& json) {
   return std::nullopt;
 }
 
-Shape read_sizes(const Json& json, Unsupported& unsupported) {
-  Shape shape;
-  for (const Json& size : json.array()) {
-    shape.push_back(read_size(size, unsupported));
-  }
-  return shape;
-}
-
-Json write_attributes(const engine::Op& op, engine::Words attributes) {
+Json write_attributes(const symbol::Primitive& primitive, std::span<const Json> size_operands) {
   AttributeWriter writer;
-  op.read_fields(attributes, writer);
+  primitive.op().read_fields(primitive.attributes(), writer);
+  auto operand = size_operands.begin();
+  for (const symbol::Primitive::SizeSlot& slot : primitive.size_slots()) {
+    Json& value =
+        std::find_if(writer.members.begin(), writer.members.end(), [&](const auto& member) {
+          return member.key == slot.attribute;
+        })->value;
+    (slot.index ? (*value.get_if<Json::Array>())[*slot.index] : value) = *operand++;
+  }
   return std::move(writer.members);
 }
 
 engine::WordBuffer read_attributes(const engine::Op& op, const Json& json,
+                                   FunctionRef<void(const Json&)> on_size_operand,
                                    Unsupported& unsupported) {
-  AttributeReader reader(json, unsupported);
+  AttributeReader reader(json, on_size_operand);
   engine::WordBuffer words = op.write_fields(reader);
   for (const Json::Member& member : json.object()) {
     if (std::find(reader.known.begin(), reader.known.end(), member.key) == reader.known.end()) {

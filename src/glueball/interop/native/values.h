@@ -7,6 +7,7 @@
 #include "glueball/interop/native/unsupported.h"
 #include "glueball/io/json.h"
 #include "glueball/nn/tree.h"
+#include "glueball/symbol/primitive.h"
 
 // The small things that a graph is made of, to JSON and back.
 
@@ -17,13 +18,13 @@ io::Json write_scalar(const Tensor& scalar);
 /// The weak scalar that `json` is, if it is a literal.
 std::optional<Tensor> read_scalar(const io::Json& json);
 
-/// An array of sizes. An expression in the place of one is noted as unsupported.
-Shape read_sizes(const io::Json& json, Unsupported& unsupported);
-
-/// The attributes of `op` as an object.
-io::Json write_attributes(const engine::Op& op, engine::Words attributes);
-/// The reverse. An attribute that is absent keeps its default.
+/// The attributes of `primitive` as an object, with `size_operands` for its dynamic sizes.
+io::Json write_attributes(const symbol::Primitive& primitive,
+                          std::span<const io::Json> size_operands);
+/// The reverse. An attribute that is absent keeps its default. Each dynamic size goes to
+/// `on_size_operand`, in the order of the primitive's slots.
 engine::WordBuffer read_attributes(const engine::Op& op, const io::Json& json,
+                                   FunctionRef<void(const io::Json&)> on_size_operand,
                                    Unsupported& unsupported);
 
 /// `tree`, with what `next_tensor` gives for each of its tensors in turn.
