@@ -59,7 +59,8 @@ Archive open_archive(const Source& source, int flags) {
   return archive;
 }
 
-Tensor read_member(zip_t* archive, const zip_stat_t& entry) {
+Tensor read_member(zip_t* archive, const zip_stat_t& entry, std::string_view name,
+                   DecodeMember decode) {
   constexpr zip_uint64_t max_deflate_ratio = 1032;
   if (entry.comp_method != ZIP_CM_STORE && entry.comp_method != ZIP_CM_DEFLATE) {
     fail<FormatError>("compression method {} is not one that NumPy writes", entry.comp_method);
@@ -75,7 +76,8 @@ Tensor read_member(zip_t* archive, const zip_stat_t& entry) {
     check(got >= 0, zip_file_get_error(member.get()));
     return got;
   };
-  Tensor tensor = decode_npy(
+  Tensor tensor = decode(
+      name,
       [&](void* destination, std::int64_t count) {
         if (count > 0 && read_some(destination, count) != count) {
           fail<FormatError>("the array is truncated");
@@ -87,34 +89,6 @@ Tensor read_member(zip_t* archive, const zip_stat_t& entry) {
     fail<FormatError>("the array is followed by other data");
   }
   return tensor;
-}
-
-std::vector<NamedTensor> unpack(std::string_view bytes) {
-  if (bytes.empty()) {
-    fail<FormatError>("the file is empty");
-  }
-  const Source source = source_of(bytes);
-  const Archive archive = open_archive(source, ZIP_RDONLY);
-  std::vector<NamedTensor> tensors;
-  std::unordered_set<std::string_view> names;
-  zip_uint64_t unclaimed = bytes.size();
-  for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
-    zip_stat_t entry;
-    check(zip_stat_index(archive.get(), index, 0, &entry) == 0, zip_get_error(archive.get()));
-    std::string_view name = entry.name;
-    name.remove_suffix(name.ends_with(member_suffix) ? member_suffix.size() : 0);
-    locate_errors(name, [&] {
-      if (!names.insert(name).second) {
-        fail<FormatError>("the name is given twice");
-      }
-      if (entry.comp_size > unclaimed) {
-        fail<FormatError>("the members claim more bytes than the file has");
-      }
-      unclaimed -= entry.comp_size;
-      tensors.push_back({std::string(name), read_member(archive.get(), entry)});
-    });
-  }
-  return tensors;
 }
 
 /// Adds a member that borrows `bytes` until the archive is closed.
@@ -172,6 +146,34 @@ void copy_source(zip_source_t* source, std::ostream& stream) {
 
 }  // namespace
 
+std::vector<NamedTensor> decode_npz(std::string_view bytes, DecodeMember decode) {
+  if (bytes.empty()) {
+    fail<FormatError>("the file is empty");
+  }
+  const Source source = source_of(bytes);
+  const Archive archive = open_archive(source, ZIP_RDONLY);
+  std::vector<NamedTensor> tensors;
+  std::unordered_set<std::string_view> names;
+  zip_uint64_t unclaimed = bytes.size();
+  for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
+    zip_stat_t entry;
+    check(zip_stat_index(archive.get(), index, 0, &entry) == 0, zip_get_error(archive.get()));
+    std::string_view name = entry.name;
+    name.remove_suffix(name.ends_with(member_suffix) ? member_suffix.size() : 0);
+    locate_errors(name, [&] {
+      if (!names.insert(name).second) {
+        fail<FormatError>("the name is given twice");
+      }
+      if (entry.comp_size > unclaimed) {
+        fail<FormatError>("the members claim more bytes than the file has");
+      }
+      unclaimed -= entry.comp_size;
+      tensors.push_back({std::string(name), read_member(archive.get(), entry, name, decode)});
+    });
+  }
+  return tensors;
+}
+
 Tensor load_npy(const std::string& path) {
   const std::string bytes = contents_of(path);
   std::size_t at = 0;
@@ -191,7 +193,10 @@ void save_npy(const std::string& path, const Tensor& tensor) {
 std::vector<NamedTensor> load_npz(const std::string& path) {
   const std::string bytes = contents_of(path);
   std::vector<NamedTensor> tensors;
-  locate_errors(path, [&] { tensors = unpack(bytes); });
+  const auto decode = [](std::string_view, ReadBytes read, std::int64_t size) {
+    return decode_npy(read, size);
+  };
+  locate_errors(path, [&] { tensors = decode_npz(bytes, decode); });
   return tensors;
 }
 
