@@ -13,6 +13,7 @@
 #include "glueball/engine/tensor.h"
 #include "glueball/hybrid/region.h"
 #include "glueball/interop/model_file.h"
+#include "glueball/interop/mxnet/arrays.h"
 #include "glueball/io/chrome_trace.h"
 #include "glueball/io/npy.h"
 #include "glueball/io/printing.h"

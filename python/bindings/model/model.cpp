@@ -24,6 +24,7 @@ void bind_model(nb::module_& module) {
 
   nb::module_ symbol = module.def_submodule("symbol");
   bind_symbol(symbol);
+  bind_mxnet_arrays(symbol);
   bind_symbol_block(layers);
   bind_tracing(layers);
   bind_importing();

@@ -10,6 +10,7 @@ void bind_parameter(nb::module_& module);
 void bind_store(nb::module_& module);
 void bind_block(nb::module_& module);
 void bind_symbol(nb::module_& module);
+void bind_mxnet_arrays(nb::module_& module);
 void bind_symbol_block(nb::module_& module);
 void bind_tracing(nb::module_& module);
 void bind_importing();

@@ -1,6 +1,7 @@
 #include "glueball/interop/mxnet/table.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/interop/mxnet/custom.h"
 #include "glueball/interop/mxnet/operators/families.h"
 
 namespace glueball::mxnet {
@@ -86,8 +87,7 @@ Operator make_operator(const std::string& name, const AttributeMap& attributes,
                        const NodeContext& context) {
   const auto row = table().find(name);
   if (row == table().end()) {
-    return {std::make_shared<symbol::Refused>(name,
-                                              std::vector{fmt::format("the operator '{}'", name)})};
+    return {custom_or_refused(name, attributes, context.options)};
   }
   Op op(name, attributes, context);
   row->second(op);
@@ -106,6 +106,8 @@ Operator make_operator(const std::string& name, const AttributeMap& attributes,
   made.operation = std::make_shared<RowOperation>(op, std::move(alternative));
   return made;
 }
+
+bool has_operator(const std::string& name) { return table().contains(name); }
 
 std::vector<std::string> operator_names() {
   std::vector<std::string> names;

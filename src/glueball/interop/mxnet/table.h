@@ -19,6 +19,9 @@ struct Operator {
 Operator make_operator(const std::string& name, const AttributeMap& attributes,
                        const NodeContext& context = {});
 
+/// Whether a row has this name or alias.
+bool has_operator(const std::string& name);
+
 /// Every name and alias that has a row, in order.
 std::vector<std::string> operator_names();
 
