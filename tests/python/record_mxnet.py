@@ -52,10 +52,13 @@ def run(case, options, symbol, triple):
     for name in variables:
         arrays[name].attach_grad()
     with (mx.autograd.record if variables else mx.autograd.pause)(train_mode=options.train):
-        # The operator has to outlive the backward pass, and it needs an input.
-        operator = arrays and mx.nd.CachedOp(symbol, flags=[("inline_limit", 0)])
-        inputs = [arrays[name] for name in symbol.list_inputs()]
-        outputs = operator(*inputs) if inputs else symbol.eval(mx.cpu())
+        if arrays and options.gradients:
+            # The operator has to outlive the backward pass.
+            operator = mx.nd.CachedOp(symbol, flags=[("inline_limit", 0)])
+            outputs = operator(*(arrays[name] for name in symbol.list_inputs()))
+        else:
+            executor = symbol.bind(mx.cpu(), arrays, grad_req="null", aux_states=arrays)
+            outputs = executor.forward(is_train=options.train)
     outputs = outputs if isinstance(outputs, list) else [outputs]
     results = {f"y{i}": output.asnumpy() for i, output in enumerate(outputs)}
     if variables:

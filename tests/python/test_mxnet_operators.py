@@ -121,7 +121,11 @@ def test_both_modes_agree_with_mxnet_and_in_every_bit_with_each_other(family, ca
     for dtype, inferred in zip(case.options.dtypes, record["dtypes"], strict=True):
         if not inferred:
             continue
-        assert records.spell_dtypes(symbol.infer_type(**case.input_dtypes(dtype))) == inferred
+        # Asking a graph for another dtype than it states would cast the floats in its attributes.
+        symbol = gb.symbol.load(
+            case.json(len(record["outputs"]), case.input_dtypes(dtype)).encode()
+        )
+        assert records.spell_dtypes(symbol.infer_type()) == inferred
         eager = run(case, symbol, dtype, hybridized=False)
         outputs = [eager[f"y{i}"] for i in range(len(record["outputs"]))]
         assert records.spell_shapes([[y.shape for y in outputs]]) == record["shapes"]
@@ -133,3 +137,8 @@ def test_both_modes_agree_with_mxnet_and_in_every_bit_with_each_other(family, ca
         for name, array in run(case, symbol, dtype, hybridized=True).items():
             np.testing.assert_array_equal(array, eager[name], strict=True, err_msg=name)
             assert np.isnan(array).any() or array.tobytes() == eager[name].tobytes(), name
+
+
+def test_every_row_has_a_case():
+    used = {name for param in CASES for name in param.values[1].operators}
+    assert [names[0] for names in gb.symbol.mxnet_operators() if used.isdisjoint(names)] == []

@@ -7,6 +7,7 @@
 #include "bindings/model/parts.h"
 #include "glueball/base/fail.h"
 #include "glueball/interop/model_file.h"
+#include "glueball/interop/mxnet/table.h"
 
 namespace glueball::python {
 namespace {
@@ -135,6 +136,8 @@ void bind_symbol(nb::module_& module) {
   bind_inference(type);
   module.def("group", &Symbol::group, "symbols"_a,
              "The outputs of all of `symbols`, which must be parts of one graph.");
+  module.def("mxnet_operators", mxnet::operator_names,
+             "The MXNet operators that a graph may hold, each as a list of its names.");
   module.def("load", load_symbol, "file"_a, nb::kw_only(), "custom_operators"_a = nb::none(),
              "legacy_pooling"_a = false,
              nb::sig("def load(file: glueball.typing.File | bytes, *, custom_operators: "

@@ -1,5 +1,6 @@
 """The kinds of case, and the symbol JSON and the arrays that they stand for."""
 
+import copy
 import json
 import zlib
 from dataclasses import dataclass, replace
@@ -11,6 +12,8 @@ from pytorch.inputs import draw
 
 # The name of the node whose outputs are those of an `Op`.
 LAST_NODE = "y"
+# In the order of MXNet's codes.
+DTYPES = ["float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool"]
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,17 @@ class Case:
         checksum = zlib.crc32(repr((self.build(1), options, oracle)).encode())
         return f"{self.name.partition('(')[0]} {checksum:08x}"
 
-    def json(self, output_count):
+    def json(self, output_count, dtypes=()):
+        """The symbol, in which the variables among `dtypes` state theirs."""
+        graph = copy.deepcopy(self.build(output_count)[0])
+        for node in graph["nodes"]:
+            if node["op"] == "null" and node["name"] in dtypes:
+                code = DTYPES.index(dtypes[node["name"]])
+                node.setdefault("attrs", {})["__dtype__"] = str(code)
         attributes = {"mxnet_version": ["int", 10901]}
         if self.numpy:
             attributes["is_np_shape"] = ["int", 1]
-        return json.dumps({"attrs": attributes} | self.build(output_count)[0])
+        return json.dumps({"attrs": attributes} | graph)
 
     def arrays(self):
         """The values of the variables by name, in no particular dtype."""

@@ -8,25 +8,32 @@ namespace glueball::mxnet {
 namespace {
 
 constexpr std::array families = {
-    &activation_rows, &control_flow_rows,  &convolution_rows, &detection_rows, &elementwise_rows,
-    &image_rows,      &indexing_rows,      &layers_rows,      &linalg_rows,    &losses_rows,
-    &multibox_rows,   &normalization_rows, &numpy_rows,       &random_rows,    &recurrent_rows,
-    &reduction_rows,  &regions_rows,       &resizing_rows,    &sequence_rows,  &shape_rows,
-    &warping_rows,
+    &activation_rows, &arithmetic_rows,  &control_flow_rows, &convolution_rows,   &creation_rows,
+    &detection_rows,  &elementwise_rows, &image_rows,        &indexing_rows,      &layers_rows,
+    &linalg_rows,     &losses_rows,      &multibox_rows,     &normalization_rows, &random_rows,
+    &recurrent_rows,  &reduction_rows,   &regions_rows,      &resizing_rows,      &sequence_rows,
+    &shape_rows,      &slicing_rows,     &warping_rows,
 };
 
 using Table = std::map<std::string, std::function<void(Op&)>>;
+
+std::vector<std::string> names_of(const Row& row) {
+  std::vector<std::string> names;
+  for (std::string_view rest = row.names; !rest.empty();) {
+    names.emplace_back(rest.substr(0, rest.find(' ')));
+    rest.remove_prefix(std::min(names.back().size() + 1, rest.size()));
+  }
+  return names;
+}
 
 Table gather_rows() {
   Table table;
   for (const auto family : families) {
     for (const Row& row : family()) {
-      for (std::string_view rest = row.names; !rest.empty();) {
-        const std::string_view name = rest.substr(0, rest.find(' '));
+      for (const std::string& name : names_of(row)) {
         if (!table.emplace(name, row.define).second) {
           fail<Error>("two rows define MXNet's operator '{}'", name);
         }
-        rest.remove_prefix(std::min(name.size() + 1, rest.size()));
       }
     }
   }
@@ -109,11 +116,14 @@ Operator make_operator(const std::string& name, const AttributeMap& attributes,
 
 bool has_operator(const std::string& name) { return table().contains(name); }
 
-std::vector<std::string> operator_names() {
-  std::vector<std::string> names;
-  for (const auto& [name, define] : table()) {
-    names.push_back(name);
+std::vector<std::vector<std::string>> operator_names() {
+  std::vector<std::vector<std::string>> names;
+  for (const auto family : families) {
+    for (const Row& row : family()) {
+      names.push_back(names_of(row));
+    }
   }
+  std::sort(names.begin(), names.end());
   return names;
 }
 

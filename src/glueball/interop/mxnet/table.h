@@ -22,7 +22,7 @@ Operator make_operator(const std::string& name, const AttributeMap& attributes,
 /// Whether a row has this name or alias.
 bool has_operator(const std::string& name);
 
-/// Every name and alias that has a row, in order.
-std::vector<std::string> operator_names();
+/// The names of each row: that of an operator, and those of its aliases and close relatives.
+std::vector<std::vector<std::string>> operator_names();
 
 }  // namespace glueball::mxnet

@@ -7,8 +7,10 @@
 namespace glueball::mxnet {
 
 Rows activation_rows();
+Rows arithmetic_rows();
 Rows control_flow_rows();
 Rows convolution_rows();
+Rows creation_rows();
 Rows detection_rows();
 Rows elementwise_rows();
 Rows image_rows();
@@ -18,7 +20,6 @@ Rows linalg_rows();
 Rows losses_rows();
 Rows multibox_rows();
 Rows normalization_rows();
-Rows numpy_rows();
 Rows random_rows();
 Rows recurrent_rows();
 Rows reduction_rows();
@@ -26,6 +27,7 @@ Rows regions_rows();
 Rows resizing_rows();
 Rows sequence_rows();
 Rows shape_rows();
+Rows slicing_rows();
 Rows warping_rows();
 
 }  // namespace glueball::mxnet
