@@ -78,7 +78,7 @@ Tensor PReLU::forward(const Tensor& x) {
     fail("{}: it has a slope for each channel on axis 1, but the input has shape {}", label(),
          dims_of(x));
   }
-  fit_to_input(*this, alpha, x, {dims_of(x)[1]});
+  fit_to_input(*this, alpha, x, {x.size(1)});
   return leaky_relu(x, with_trailing_axes(alpha.data(), x.rank() - 2));
 }
 

@@ -82,8 +82,8 @@ Tree MultiHeadAttention::forward_tree(const Arguments& arguments) {
     keys = appended(cached[0], keys);
     values = appended(cached[1], values);
   }
-  Dims scores = dims_of(queries);
-  scores.back() = dims_of(keys)[2];
+  Shape scores = queries.shape();
+  scores.back() = keys.size(2);
   const Tensor mixed =
       scaled_dot_product_attention(queries, keys, values,
                                    {.mask = combined_mask(key_mask, mask, scores),
@@ -95,9 +95,9 @@ Tree MultiHeadAttention::forward_tree(const Arguments& arguments) {
 
 void MultiHeadAttention::check_sequences(const Tensor& queries, const Tensor& keys,
                                          const Tensor& values) const {
-  const Dims& q = dims_of(queries);
-  const Dims& k = dims_of(keys);
-  const Dims& v = dims_of(values);
+  const Shape q = queries.shape();
+  const Shape k = keys.shape();
+  const Shape v = values.shape();
   if (q.size() != 3 || k.size() != 3 || v.size() != 3 || q[0] != k[0] || k[0] != v[0] ||
       k[1] != v[1]) {
     fail(
@@ -123,15 +123,16 @@ Tensor MultiHeadAttention::appended(const Tensor& cached, const Tensor& fresh) c
 }
 
 Tensor MultiHeadAttention::combined_mask(const Tensor& key_mask, const Tensor& mask,
-                                         const Dims& scores) const {
+                                         const Shape& scores) const {
   Tensor by_pair = mask.defined() && mask.rank() == 3 ? expand_dims(mask, 1) : mask;
   if (mask.defined()) {
     const Dims& dims = dims_of(by_pair);
-    const auto fits = [](std::int64_t size, std::int64_t to) { return size == to || size == 1; };
+    // A trace gets this condition from the attention itself.
+    const auto fits = [](std::int64_t size, Size to) { return size == to.untraced() || size == 1; };
     if ((dims.size() != 2 && dims.size() != 4) ||
         !std::equal(dims.begin(), dims.end(), scores.end() - dims.size(), fits)) {
       fail("{}: the mask must broadcast to {}, {} or {}, but has the shape {}", label(),
-           Dims{scores[2], scores[3]}, Dims{scores[0], scores[2], scores[3]}, scores,
+           Shape{scores[2], scores[3]}, Shape{scores[0], scores[2], scores[3]}, scores,
            dims_of(mask));
     }
   }
@@ -142,7 +143,7 @@ Tensor MultiHeadAttention::combined_mask(const Tensor& key_mask, const Tensor& m
     fail<TypeError>("{}: key_mask must hold bools or integers, not {}; pass floats to add as mask",
                     label(), key_mask.dtype());
   }
-  if (const Dims wanted = {scores[0], scores[3]}; dims_of(key_mask) != wanted) {
+  if (const Shape wanted = {scores[0], scores[3]}; key_mask.shape() != wanted) {
     fail("{}: key_mask must be (batch, keys), which is {}, but has the shape {}", label(), wanted,
          dims_of(key_mask));
   }

@@ -50,7 +50,7 @@ class MultiHeadAttention : public Block {
   /// The child `projection` of `x`, as (batch, heads, steps, units / heads).
   Tensor by_head(std::string_view projection, const Tensor& x) const;
   Tensor appended(const Tensor& cached, const Tensor& fresh) const;
-  Tensor combined_mask(const Tensor& key_mask, const Tensor& mask, const Dims& scores) const;
+  Tensor combined_mask(const Tensor& key_mask, const Tensor& mask, const Shape& scores) const;
 
   std::int64_t units_;
   std::int64_t heads_;

@@ -13,6 +13,7 @@
 #include "glueball/ops/rearranging.h"
 #include "glueball/ops/reduction.h"
 #include "glueball/ops/shape.h"
+#include "glueball/ops/size_checks.h"
 #include "glueball/ops/softmax.h"
 #include "glueball/ops/trailing_axes.h"
 
@@ -42,16 +43,32 @@ Tensor in_dtype_of(const Tensor& model, const Tensor& x) {
   return x.dtype() == model.dtype() ? x : astype(x, model.dtype());
 }
 
+// `nn::same_but_for_ones`, in a way that a trace keeps. A dynamic size that happens to be 1 is
+// first paired like any other, so that the example's size does not become a condition.
+bool same_but_for_ones(const Shape& a, const Shape& b) {
+  const auto without_fixed_ones = [](const Shape& shape) {
+    Shape kept;
+    std::copy_if(shape.begin(), shape.end(), std::back_inserter(kept),
+                 [](Size size) { return size.term() != 0 || size != 1; });
+    return kept;
+  };
+  const Shape left = without_fixed_ones(a);
+  const Shape right = without_fixed_ones(b);
+  return untraced_dims(left) == untraced_dims(right) ? left == right
+                                                     : nn::same_but_for_ones(a.dims(), b.dims());
+}
+
 // `target` in the shape of the first `rank` axes of `prediction`.
 Tensor shaped_for(const Block& loss, const Tensor& prediction, int rank, const Tensor& target) {
-  const Dims& dims = dims_of(prediction);
-  if (const Dims wanted(dims.begin(), dims.begin() + rank);
-      !nn::same_but_for_ones(dims_of(target), wanted)) {
+  Shape wanted = prediction.shape();
+  wanted.resize(rank);
+  // Where the shapes are equal, so are their axes in pairs, fixed or not.
+  const bool equal = untraced_dims(wanted) == dims_of(target);
+  if (equal ? target.shape() != wanted : !same_but_for_ones(target.shape(), wanted)) {
     fail("{}: the predictions call for a target of shape {}, not {}", loss.label(), wanted,
          dims_of(target));
   }
-  const Shape shape = prediction.shape();
-  return reshape(target, Shape(shape.begin(), shape.begin() + rank));
+  return reshape(target, wanted);
 }
 
 // `target` in the shape and the dtype of `prediction`.
@@ -64,10 +81,10 @@ Tensor weighted(const Block& loss, const Tensor& losses, const Tree& sample_weig
     return sample_weight.is_none() ? losses : losses * sample_weight.real();
   }
   Tensor weight = in_dtype_of(losses, sample_weight);
-  const Dims given = dims_of(weight);
+  const Shape given = weight.shape();
   for (int axis = weight.rank(); axis-- > 0;) {
     const bool surplus = axis >= losses.rank();
-    if (given[axis] != 1 && (surplus || given[axis] != dims_of(losses)[axis])) {
+    if (surplus ? given[axis] != 1 : !stretches_to(given[axis], losses.size(axis))) {
       fail("{}: a sample_weight of shape {} does not fit losses of shape {}, counting from axis 0",
            loss.label(), given, dims_of(losses));
     }
@@ -136,7 +153,7 @@ Tensor SigmoidCrossEntropy::compute(const Tensor& prediction, const Tensor& targ
   const bool squashed = options_.from_sigmoid;
   Tensor positive = times_log(yes, squashed ? log(prediction + tiny) : log_sigmoid(prediction));
   if (const Tensor& weight = options_.pos_weight; weight.defined()) {
-    if (broadcast_dims("pos_weight", dims_of(weight), dims_of(yes)) != dims_of(yes)) {
+    if (!stretches_to(weight, yes)) {
       fail("{}: a pos_weight of shape {} does not broadcast to predictions of shape {}", label(),
            dims_of(weight), dims_of(yes));
     }

@@ -70,7 +70,7 @@ Tensor BatchNorm::forward(const Tensor& x) {
     const Tensor mean = running_mean.data();
     return batch_norm(x, mean, running_var.data(), scale, shift, epsilon_);
   }
-  if (product(dims_of(x)) == 0) {
+  if (const Shape shape = x.shape(); std::find(shape.begin(), shape.end(), 0) != shape.end()) {
     fail("{}: the training input, of shape {}, is empty and has no statistics", label(),
          dims_of(x));
   }

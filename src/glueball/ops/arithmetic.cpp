@@ -1,10 +1,12 @@
 #include "glueball/ops/arithmetic.h"
 
+#include "glueball/base/size_observer.h"
 #include "glueball/ops/creation.h"
 #include "glueball/ops/elementwise.h"
 #include "glueball/ops/math.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/registry.h"
+#include "glueball/ops/size_checks.h"
 
 namespace glueball {
 namespace {
@@ -197,7 +199,8 @@ Tensor& compound_assign(Tensor& x, const Operand& y) {
     fail<TypeError>("{}: with {} the result would not stay {}; assign it, or cast first",
                     Definition::name, other.dtype, target.dtype);
   }
-  if (broadcast_dims(Definition::name, target.dims, other.dims) != target.dims) {
+  if (broadcast_dims(Definition::name, target.dims, other.dims) != target.dims ||
+      (size_observer != nullptr && !stretches_to(y.tensor(), x))) {
     fail("{}: with shape {} the result would not keep the shape {}; assign it instead",
          Definition::name, other.dims, target.dims);
   }
@@ -208,7 +211,8 @@ Tensor& compound_assign(Tensor& x, const Operand& y) {
 bool squares(const Tensor& base, const Tensor& exponent) {
   const Layout& layout = engine::layout_of(exponent);
   return layout.weak && layout.dims.empty() && is_floating(base.dtype()) &&
-         !base.value()->layout.weak && exponent.item<double>() == 2;
+         !base.value()->layout.weak &&
+         (layout.dtype == DType::int64 ? as_size(exponent) == 2 : exponent.item<double>() == 2);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "glueball/ops/creation.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/shape.h"
+#include "glueball/ops/size_checks.h"
 #include "glueball/ops/unchanged.h"
 
 namespace glueball {
@@ -26,17 +27,16 @@ Tensor empty_like(const Tensor& x, std::optional<DType> dtype) { return zeros_li
 
 Tensor eye(Size rows, const EyeOptions& options) {
   const Size columns = options.columns.value_or(rows);
-  check_shape("eye", {rows, columns});
+  check_dynamic_shape("eye", {rows, columns});
   return astype(arange(columns) - expand_dims(arange(rows), 1) == options.k, options.dtype);
 }
 
 Tensor linspace(double start, double stop, Size count, LinspaceOptions options) {
-  check_shape("linspace", {count});
+  check_dynamic_shape("linspace", {count});
   if (!std::isfinite(stop - start)) {
     fail("linspace: from {} to {} is not a range of finite width", start, stop);
   }
-  const auto steps =
-      static_cast<double>(std::max<std::int64_t>(options.endpoint ? count - 1 : count, 1));
+  const Tensor steps = full({}, max_size(options.endpoint ? count - 1 : count, 1), DType::float64);
   const Tensor taken = astype(arange(count), DType::float64);
   const Tensor values = where(taken == steps, stop, taken * ((stop - start) / steps) + start);
   return astype(is_integer(options.dtype) ? floor(values) : values, options.dtype);

@@ -11,6 +11,7 @@
 #include "glueball/ops/rearranging.h"
 #include "glueball/ops/reduction.h"
 #include "glueball/ops/shape.h"
+#include "glueball/ops/size_checks.h"
 
 namespace glueball {
 namespace {
@@ -96,7 +97,7 @@ Factor take_diagonals(Factor x, std::size_t operand) {
     while (x.labels.find(label) != x.labels.rfind(label)) {
       const auto first = static_cast<int>(x.labels.find(label));
       const auto last = static_cast<int>(x.labels.rfind(label));
-      if (const Dims& dims = dims_of(x.tensor); dims[first] != dims[last]) {
+      if (const Dims& dims = dims_of(x.tensor); x.tensor.size(first) != x.tensor.size(last)) {
         fail("einsum: operand {} has no diagonal for '{}', whose axes have the sizes {} and {}",
              operand, label, dims[first], dims[last]);
       }
@@ -111,6 +112,7 @@ Factor take_diagonals(Factor x, std::size_t operand) {
 Size common_size(const std::vector<Factor>& factors, char label) {
   std::size_t widest = factors.size();
   std::int64_t common = 1;
+  Size result = 1;
   for (std::size_t i = 0; i < factors.size(); ++i) {
     if (!has_label(factors[i].labels, label)) {
       continue;
@@ -123,8 +125,9 @@ Size common_size(const std::vector<Factor>& factors, char label) {
       fail("einsum: '{}' has size {} in operand {} but {} in operand {}, and neither is 1",
            engine::label_text(label), common, widest, size, i);
     }
+    result = broadcast_size(result, factors[i].size(label));
   }
-  return factors[widest].size(label);
+  return result;
 }
 
 std::vector<Factor> broadcast(const std::vector<Factor>& factors) {
@@ -208,7 +211,7 @@ Tensor tensordot(const Tensor& a, const Tensor& b, const Dims& a_axes, const Dim
   const Factor left = numbered(a, 0);
   Factor right = numbered(b, max_rank);
   for (std::size_t i = 0; i < from_a.size(); ++i) {
-    if (dims_of(a)[from_a[i]] != dims_of(b)[from_b[i]]) {
+    if (a.shape()[from_a[i]] != b.shape()[from_b[i]]) {
       fail("tensordot: axis {} of {} and axis {} of {} differ in size", a_axes[i], dims_of(a),
            b_axes[i], dims_of(b));
     }
@@ -227,7 +230,7 @@ Tensor vecdot(const Tensor& a, const Tensor& b, int axis) {
   };
   const Tensor left = vectors(a);
   const Tensor right = vectors(b);
-  if (dims_of(left).back() != dims_of(right).back()) {
+  if (left.size(-1) != right.size(-1)) {
     fail("vecdot: {} and {} differ in size on axis {}", dims_of(a), dims_of(b), axis);
   }
   broadcast_dims("vecdot", dims_of(left), dims_of(right));
@@ -237,10 +240,10 @@ Tensor vecdot(const Tensor& a, const Tensor& b, int axis) {
 // In a flattened matrix, a diagonal is a slice whose step is one more than a row.
 Tensor diagonal(const Tensor& x, DiagonalOptions options) {
   const Dims axes = normalize_axes("diagonal", {options.axis1, options.axis2}, x.rank());
-  const std::int64_t offset = std::clamp<std::int64_t>(options.offset, -max_elements, max_elements);
-  const Tensor corner =
-      moveaxis(x, axes, {-2, -1})[{ellipsis, Slice(std::max<std::int64_t>(-offset, 0), {}),
-                                   Slice(std::max<std::int64_t>(offset, 0), {})}];
+  const Size offset = min_size(max_size(options.offset, -max_elements), max_elements);
+  const Tensor corner = moveaxis(
+      x, axes,
+      {-2, -1})[{ellipsis, Slice(max_size(-offset, 0), {}), Slice(max_size(offset, 0), {})}];
   const Size columns = corner.size(-1);
   const Tensor square = corner[{ellipsis, Slice({}, columns), Slice()}];
   return flatten(square, -2, -1)[{ellipsis, Slice({}, {}, columns + 1)}];

@@ -167,7 +167,9 @@ Tensor diff(const Tensor& x, const DiffOptions& options) {
   }
   Tensor result = parts.size() == 1 ? unchanged(x) : concat(parts, axis);
   const auto difference = result.dtype() == DType::boolean ? not_equal : subtract;
-  for (int order = 0; order < options.n && (order == 0 || result.size(axis) > 0); ++order) {
+  // Stopping at an empty axis only bounds the work, and a trace would keep it as a condition.
+  constexpr int few = 16;
+  for (int order = 0; order < options.n && (order < few || result.size(axis) > 0); ++order) {
     result = difference(without_first(result, axis), without_last(result, axis));
   }
   return result;

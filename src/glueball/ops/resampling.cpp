@@ -39,10 +39,10 @@ void check_axes(std::string_view who, const Tensor& x, std::string_view option, 
 }
 
 void check_sizes(std::string_view who, const Tensor& x, std::string_view option,
-                 const Dims& sizes) {
+                 const Shape& sizes) {
   check_axes(who, x, option, sizes.size());
-  for (const std::int64_t size : sizes) {
-    if (size < 1 || size > largest_size) {
+  for (const Size size : sizes) {
+    if (size < 1 || size.untraced() > largest_size) {
       fail("{}: the {} {} must be from 1 to {}", who, option, sizes, largest_size);
     }
   }
@@ -80,11 +80,11 @@ Resize resize_of(const Tensor& x, int axis, const InterpolateOptions& options) {
   if (scale == std::floor(scale)) {
     return {.from = from, .to = from * static_cast<std::int64_t>(scale)};
   }
-  const std::int64_t length = from;
-  const auto scaled = static_cast<std::int64_t>(to);
+  const hybrid::ForceEager eager;
+  const Size scaled = as_size(astype(full({}, from, DType::float64) * scale, DType::int64));
   // As in PyTorch, the linear mode does not blur an axis whose size stays.
-  const bool stays = scaled == length && options.mode == Interpolation::linear;
-  return {.from = length, .to = scaled, .scale = stays ? 1 : scale};
+  const bool stays = options.mode == Interpolation::linear && scaled == from;
+  return {.from = from, .to = scaled, .scale = stays ? 1 : scale};
 }
 
 Tensor nearest_positions(const Resize& resize) {
@@ -131,7 +131,7 @@ Tensor interpolate(const Tensor& x, const InterpolateOptions& options) {
   if (options.size.empty()) {
     check_axes("interpolate", x, "scale_factor", options.scale_factor.size());
   } else {
-    check_sizes("interpolate", x, "size", options.size.dims());
+    check_sizes("interpolate", x, "size", options.size);
   }
   const bool linear = options.mode == Interpolation::linear;
   if (linear && !is_floating(x.dtype())) {

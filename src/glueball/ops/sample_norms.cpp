@@ -172,7 +172,10 @@ class Affine {
  public:
   /// For `gamma` and `beta` that have the sizes of `axes` of `x`.
   Affine(std::string_view who, const Tensor& x, const Dims& axes)
-      : who_(who), x_(engine::layout_of(x)), axes_(normalize_axes(who, axes, x.rank())) {}
+      : who_(who),
+        x_(engine::layout_of(x)),
+        shape_(x.shape()),
+        axes_(normalize_axes(who, axes, x.rank())) {}
 
   Tensor operator()(Tensor y, const Tensor& gamma, const Tensor& beta) const {
     const Tensor scale = aligned("gamma", gamma);
@@ -191,15 +194,15 @@ class Affine {
     if (!values.defined()) {
       return values;
     }
-    Dims sizes;
+    Shape sizes;
     Dims places;
     bool trailing = true;
     for (const std::int64_t axis : axes_) {
       trailing = trailing && axis == x_.rank() - std::ssize(axes_) + std::ssize(places);
       places.push_back(std::ssize(places));
-      sizes.push_back(x_.dims[axis]);
+      sizes.push_back(shape_[axis]);
     }
-    if (engine::layout_of(values).dims != sizes) {
+    if (values.shape() != sizes) {
       fail("{}: {} has the shape {}, but the input {} needs {}", who_, what,
            engine::layout_of(values).dims, x_.dims, sizes);
     }
@@ -211,6 +214,7 @@ class Affine {
 
   std::string_view who_;
   Layout x_;
+  Shape shape_;
   Dims axes_;
 };
 

@@ -12,6 +12,7 @@
 #include "glueball/ops/operators.h"
 #include "glueball/ops/reduction.h"
 #include "glueball/ops/shape.h"
+#include "glueball/ops/size_checks.h"
 #include "glueball/ops/sorting.h"
 
 namespace glueball::random {
@@ -35,7 +36,7 @@ Tensor categorical(const Tensor& logits, CategoricalOptions options) {
 
 // Keys of 63 bits all but never tie, and a tie would only keep one pair in its order.
 Tensor permutation(Size count, PermutationOptions options) {
-  check_shape("permutation", {count});
+  check_dynamic_shape("permutation", {count});
   return argsort(integers(
       {count}, {.high = std::numeric_limits<std::int64_t>::max(), .generator = options.generator}));
 }

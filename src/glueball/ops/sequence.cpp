@@ -4,6 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "glueball/base/size_observer.h"
+#include "glueball/engine/thread_state.h"
 #include "glueball/kernels/visit_element.h"
 #include "glueball/ops/gather.h"
 #include "glueball/ops/matmul.h"
@@ -14,6 +16,7 @@
 #include "glueball/ops/registry.h"
 #include "glueball/ops/selection.h"
 #include "glueball/ops/shape.h"
+#include "glueball/ops/size_checks.h"
 #include "glueball/ops/softmax.h"
 
 namespace glueball {
@@ -103,10 +106,7 @@ void check_options(const AttentionOptions& options, const Dims& scores) {
         "the keys to attend to",
         attention, mask.dtype);
   }
-  if (broadcast_dims("scaled_dot_product_attention: the mask and the scores", mask.dims, scores) !=
-      scores) {
-    fail("{}: the mask {} is larger than the scores {}", attention, mask.dims, scores);
-  }
+  broadcast_dims("scaled_dot_product_attention: the mask and the scores", mask.dims, scores);
 }
 
 // What the mask and causality add to `scores`, in no more axes than they need.
@@ -157,12 +157,18 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
   const double scale = options.scale ? *options.scale : 1 / std::sqrt(std::int64_t{query.size(-1)});
   const Tensor scaled = widen(query) * scale;
   Tensor scores = matmul(scaled, matrix_transpose(widen(key)));
+  if (options.mask.defined() && !stretches_to(options.mask, scores)) {
+    fail("{}: the mask {} is larger than the scores {}", attention, options.mask.shape(),
+         scores.shape());
+  }
   // The softmax of a row that is all hidden is NaN, so such a row sees every key and is zeroed
   // afterwards. Both steps are on tensors that are smaller than the scores.
   Tensor is_blind;
   if (options.mask.defined() || options.causal) {
     const Tensor bias = bias_for(scores, options);
     is_blind = all(bias == hidden, -1, {.keepdims = true});
+    // The bias fits if the mask does, which a trace need not check.
+    const engine::Override unchecked(size_observer, nullptr);
     scores += where(is_blind, 0, bias);
   }
   Tensor weights = softmax(scores);

@@ -152,7 +152,7 @@ TopK topk(const Tensor& x, Size k, TopKOptions options) {
 
 Tensor searchsorted(const Tensor& sorted, const Operand& values, const SearchOptions& options) {
   const Tensor& sorter = options.sorter;
-  if (sorter.defined() && engine::layout_of(sorter).dims != engine::layout_of(sorted).dims) {
+  if (sorter.defined() && sorter.shape() != sorted.shape()) {
     fail("searchsorted: the sorter has shape {}, but the tensor that it sorts has {}",
          sorter.shape(), sorted.shape());
   }

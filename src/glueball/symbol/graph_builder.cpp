@@ -122,9 +122,9 @@ void GraphBuilder::on_internal(std::string_view name, const Tensor& tensor) {
     return;
   }
   std::string unique(name);
-  int& repeats = frame_.name_counts[unique];
-  while (frame_.name_counts[unique]++ > 0) {
-    unique = fmt::format("{}_{}", name, unique == name ? repeats - 1 : repeats++);
+  int& repeats = frame_.name_repeats[unique];
+  while (!frame_.names.insert(unique).second) {
+    unique = fmt::format("{}_{}", name, ++repeats);
   }
   frame_.internals.push_back({std::move(unique), found->second.source});
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "glueball/engine/thread_state.h"
 #include "glueball/params/observer.h"
@@ -46,8 +47,9 @@ class GraphBuilder final : private engine::Tracer, private ParameterObserver, pr
   struct Frame {
     std::vector<Node> nodes;
     std::vector<NamedValue> internals;
-    /// How often each name has been given to an inner value.
-    std::unordered_map<std::string, int> name_counts;
+    /// The names of those, and the last suffix that each name was given to tell repeats apart.
+    std::unordered_set<std::string> names;
+    std::unordered_map<std::string, int> name_repeats;
     SizeNodes size_nodes;
     /// What each parameter would hold at this point.
     std::unordered_map<int, Tensor> parameter_values;
