@@ -1,6 +1,7 @@
 #include "bindings/casters.h"
 
 #include "bindings/from_host.h"
+#include "bindings/size.h"
 #include "bindings/text.h"
 #include "glueball/base/fail.h"
 
@@ -42,20 +43,18 @@ nb::object to_python(std::optional<DType> dtype) {
   return nb::borrow(member);
 }
 
-nb::object to_python(const Dims& dims) {
-  nb::object tuple = nb::steal(PyTuple_New(std::ssize(dims)));
+nb::object to_python(const Dims& dims) { return to_python(Shape(dims)); }
+
+nb::object to_python(const Shape& shape) {
+  nb::object tuple = nb::steal(PyTuple_New(std::ssize(shape)));
   if (!tuple.is_valid()) {
     throw nb::python_error();
   }
-  for (Py_ssize_t i = 0; i < std::ssize(dims); ++i) {
-    PyTuple_SET_ITEM(tuple.ptr(), i, nb::int_(dims[i]).release().ptr());
+  for (Py_ssize_t i = 0; i < std::ssize(shape); ++i) {
+    PyTuple_SET_ITEM(tuple.ptr(), i, to_python(shape[i]).release().ptr());
   }
   return tuple;
 }
-
-nb::object to_python(const Shape& shape) { return to_python(shape.dims()); }
-
-nb::object to_python(Size size) { return nb::int_(static_cast<std::int64_t>(size)); }
 
 nb::object to_python(Device /*device*/) { return nb::str("cpu"); }
 
@@ -105,6 +104,10 @@ bool load(nb::handle source, std::optional<DType>& dtype) {
 }
 
 bool load(nb::handle source, Size& size) {
+  if (const Size* held = size_in(source)) {
+    size = *held;
+    return true;
+  }
   if (PyIndex_Check(source.ptr()) == 0) {
     return false;
   }
@@ -124,7 +127,7 @@ bool load(nb::handle source, Size& size) {
   return true;
 }
 
-bool load(nb::handle source, Dims& dims) {
+bool load(nb::handle source, Shape& shape) {
   // An array has `__index__` whatever its rank, and is a list unless that is 0.
   const bool listed = PyTuple_Check(source.ptr()) || PyList_Check(source.ptr()) ||
                       (!PyLong_Check(source.ptr()) && PySequence_Check(source.ptr()) != 0 &&
@@ -132,7 +135,7 @@ bool load(nb::handle source, Dims& dims) {
   const auto append = [&](nb::handle item) {
     Size size;
     const bool loaded = load(item, size);
-    dims.push_back(size);
+    shape.push_back(size);
     return loaded;
   };
   if (!listed) {
@@ -146,10 +149,10 @@ bool load(nb::handle source, Dims& dims) {
   return true;
 }
 
-bool load(nb::handle source, Shape& shape) {
-  Dims dims;
-  const bool loaded = load(source, dims);
-  shape = dims;
+bool load(nb::handle source, Dims& dims) {
+  Shape shape;
+  const bool loaded = load(source, shape);
+  dims = shape.dims();
   return loaded;
 }
 

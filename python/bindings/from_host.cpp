@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "bindings/gil.h"
+#include "bindings/size.h"
 #include "bindings/text.h"
 #include "glueball/base/fail.h"
 #include "glueball/engine/thread_state.h"
@@ -167,6 +168,8 @@ Tensor convert(nb::handle source, std::optional<DType> dtype, int depth) {
   Tensor result;
   if (const Tensor* held = tensor_in(source)) {
     result = *held;
+  } else if (const Size* size = size_in(source)) {
+    return full({}, *size, dtype);
   } else if (PyObject_CheckBuffer(source.ptr()) != 0) {
     result = from_exporter(source);
   } else if (Numbers numbers; numbers.gather(source)) {
@@ -210,6 +213,9 @@ Tensor weak_scalar_from(nb::handle source) {
     }
     return integer->negative ? engine::weak_scalar(static_cast<std::int64_t>(integer->bits))
                              : engine::weak_scalar(integer->bits);
+  }
+  if (const Size* size = size_in(source)) {
+    return engine::weak_scalar(*size);
   }
   if (is_numpy(source, "generic")) {
     const nb::object number = source.attr("item")();

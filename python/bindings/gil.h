@@ -5,6 +5,7 @@
 
 #include "bindings/casters.h"
 #include "glueball/hybrid/region.h"
+#include "glueball/ops/size_checks.h"
 
 // The GIL is released around a whole call into the library, and never from inside one: a thread
 // that waited for it while holding one of the library's locks could deadlock with its owner.
@@ -52,8 +53,8 @@ class Work {
   void add(const Tensor& tensor);
   void add(const Operand& operand) { add(operand.tensor()); }
   void add(const Tensors& tensors);
-  void add(const Shape& shape) { cover(shape.dims()); }
-  void add(Size size) { cover({size}); }
+  void add(const Shape& shape) { cover(untraced_dims(shape)); }
+  void add(Size size) { cover({size.untraced()}); }
   template <class T>
   void add(const T& /*option*/) {}
 

@@ -1,5 +1,7 @@
 #include "bindings/module.h"
 
+#include "bindings/size.h"
+
 namespace {
 
 // Each submodule has a Python module of the same name in front of it, which `import *` would hide.
@@ -24,6 +26,7 @@ NB_MODULE(_core, module) {
 
   module.doc() = "The compiled part of Glueball. Use it through the names in `glueball`.";
   bind_errors();
+  bind_size(module);
   bind_tensor(module);
   bind_context(module);
   bind_control_flow(module);

@@ -44,11 +44,11 @@ Tensor repeated(const Tensor& x, const Operand& repeats, std::optional<int> axis
   return is_int ? repeat(x, counts.item<std::int64_t>(), axis) : repeat(x, counts, axis);
 }
 
-Tensor padded(const Tensor& x, const std::variant<Dims, std::vector<Dims>>& pad_width,
+Tensor padded(const Tensor& x, const std::variant<Shape, std::vector<Shape>>& pad_width,
               std::string_view mode_name, const OptionalOperand& value) {
-  const Dims* for_all = std::get_if<Dims>(&pad_width);
+  const Shape* for_all = std::get_if<Shape>(&pad_width);
   std::vector<PadWidth> widths;
-  for (const Dims& width : for_all != nullptr ? std::vector{*for_all} : std::get<1>(pad_width)) {
+  for (const Shape& width : for_all != nullptr ? std::vector{*for_all} : std::get<1>(pad_width)) {
     if (width.size() != 1 && width.size() != 2) {
       fail("pad: a width is one number or a pair (before, after), not {}", width);
     }

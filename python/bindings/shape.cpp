@@ -37,12 +37,12 @@ Tensor transposed(const Tensor& x, OptionalDims axes) {
 Tensor flipped(const Tensor& x, OptionalDims axis) { return axis ? flip(x, *axis) : flip(x); }
 
 // NumPy's methods take `(2, 3)` and `2, 3` alike.
-Dims gathered(std::string_view who, const nb::args& arguments) {
-  Dims dims;
-  if (!load(arguments.size() == 1 ? nb::handle(arguments[0]) : nb::handle(arguments), dims)) {
+Shape gathered(std::string_view who, const nb::args& arguments) {
+  Shape sizes;
+  if (!load(arguments.size() == 1 ? nb::handle(arguments[0]) : nb::handle(arguments), sizes)) {
     fail<TypeError>("{}: takes integers, or one sequence of them, not {}", who, repr_of(arguments));
   }
-  return dims;
+  return sizes;
 }
 
 Tensor reshape_method(const Tensor& x, const nb::args& shape) {
@@ -50,7 +50,7 @@ Tensor reshape_method(const Tensor& x, const nb::args& shape) {
 }
 
 Tensor transpose_method(const Tensor& x, const nb::args& axes) {
-  return axes.empty() ? transpose(x) : permute_dims(x, gathered("transpose", axes));
+  return axes.empty() ? transpose(x) : permute_dims(x, gathered("transpose", axes).dims());
 }
 
 // These only make views, which is never worth releasing the GIL for.

@@ -1,4 +1,5 @@
 #include "bindings/from_host.h"
+#include "bindings/size.h"
 #include "bindings/tensor.h"
 #include "bindings/text.h"
 #include "glueball/base/fail.h"
@@ -12,6 +13,9 @@ namespace {
 std::optional<Size> to_bound(nb::handle bound) {
   if (bound.is_none()) {
     return std::nullopt;
+  }
+  if (const Size* size = size_in(bound)) {
+    return *size;
   }
   if (PyIndex_Check(bound.ptr()) == 0) {
     fail<TypeError>("index: a slice takes integers and None, not {}", class_name(bound));
@@ -48,7 +52,8 @@ Index to_index(nb::handle entry) {
   }
   if (Tensor tensor; is_array && load(entry, tensor)) {
     // An empty list has no number to show that it lists integers.
-    const bool untyped = tensor.size() == 0 && !nb::hasattr(entry, "dtype");
+    const bool untyped =
+        tensor_in(entry) == nullptr && !nb::hasattr(entry, "dtype") && tensor.size() == 0;
     return untyped ? zeros(tensor.shape(), DType::int64) : tensor;
   }
   fail<IndexError>("index: takes integers, slices, ..., None, integer arrays and masks, not {}",

@@ -2,10 +2,12 @@
 
 import inspect
 import os
+from collections.abc import Mapping
 from typing import Any
 
 from glueball import _blocks, errors
 from glueball._core.nn import Block, Sequential, SymbolBlock, _Tracing
+from glueball.typing import DynamicAxes
 
 
 def _argument_names(block: Block, count: int) -> list[str]:
@@ -24,19 +26,41 @@ def _argument_names(block: Block, count: int) -> list[str]:
     return names[:count] if len(names) >= count else []
 
 
+def _dynamic_axes(dynamic: object) -> dict[str, dict[int, str]]:
+    def is_axis(axis: object, name: object) -> bool:
+        return isinstance(axis, int) and abs(axis) < 2**31 and isinstance(name, str)
+
+    if dynamic is None:
+        return {}
+    if not isinstance(dynamic, Mapping) or not all(
+        isinstance(key, str)
+        and isinstance(axes, Mapping)
+        and all(map(is_axis, axes, axes.values()))
+        for key, axes in dynamic.items()
+    ):
+        raise errors.TypeError(
+            f"dynamic: it names axes of inputs, as {{'x': {{0: 'batch'}}}} does, but is {dynamic!r}"
+        )
+    return {key: dict(axes) for key, axes in dynamic.items()}
+
+
 def _tracing(
     block: Block, args: tuple[Any, ...], kwargs: dict[str, Any], dynamic: object, predict_only: bool
 ) -> _Tracing:
     if not isinstance(block, Block):
         raise errors.TypeError(f"trace: it takes a block, not {type(block).__name__}")
-    if dynamic:
-        raise errors.ValueError("dynamic axes are not supported: a graph has its example's shapes")
+    axes = _dynamic_axes(dynamic)
     _blocks.collect_params(block)
-    return _Tracing(block, args, kwargs, _argument_names(block, len(args)), predict_only)
+    return _Tracing(block, args, kwargs, _argument_names(block, len(args)), axes, predict_only)
 
 
 def trace(
-    block: Block, /, *args: Any, dynamic: None = None, predict_only: bool = False, **kwargs: Any
+    block: Block,
+    /,
+    *args: Any,
+    dynamic: DynamicAxes | None = None,
+    predict_only: bool = False,
+    **kwargs: Any,
 ) -> SymbolBlock:
     """Runs `block` on an example, and returns what it computed as a block with the same parameters.
 
@@ -46,7 +70,8 @@ def trace(
     Args:
         block: It runs in predict mode and in train mode, in each with and without recording.
         *args: The example. The graph's inputs take their names from the signature of `forward`.
-        dynamic: Not supported. Every axis has the size that it has in the example.
+        dynamic: The axes that may have any size, as in `{"x": {0: "batch"}}`. Axes of one name must
+            have one size. Without any, a `SymbolBlock` keeps those that it has.
         predict_only: Leaves out train mode, for a block or an example that cannot run in it.
         **kwargs: The example's keyword arguments.
     """
@@ -58,7 +83,7 @@ def export(
     path: str | os.PathLike[str],
     /,
     *args: Any,
-    dynamic: None = None,
+    dynamic: DynamicAxes | None = None,
     predict_only: bool = False,
     **kwargs: Any,
 ) -> None:

@@ -50,5 +50,8 @@ CustomOperators: TypeAlias = Mapping[
 ]
 """What an imported graph's unknown operators compute from their inputs and attributes."""
 
+DynamicAxes: TypeAlias = Mapping[str, Mapping[int, str]]
+"""For each input of a trace, a name for each axis that may have any size."""
+
 Renaming: TypeAlias = Callable[[str], str]
 """Gives, for a name in a file, the name in the model."""

@@ -25,3 +25,8 @@ def test_the_sample_of_the_readme_takes_a_step():
     scope = run_samples("../README.md")
     assert scope["loss"].shape == (64,)
     assert scope["trainer"].steps == 1
+
+
+def test_the_sample_of_dynamic_axes_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run_samples("dynamic-axes.md")["model"].input_names == ["x"]

@@ -1,4 +1,5 @@
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/model/block.h"
@@ -14,10 +15,12 @@ constexpr auto glue = "glueball._export";
 /// A block and the example to trace it on.
 struct Tracing {
   Tracing(nb::handle self, nb::handle args, nb::handle kwargs, std::vector<std::string> names,
-          bool predict_only)
+          DynamicAxes dynamic, bool predict_only)
       : block(block_in(self)),
         example(to_arguments(args, kwargs)),
-        options{.argument_names = std::move(names), .predict_only = predict_only} {}
+        options{.argument_names = std::move(names),
+                .dynamic = std::move(dynamic),
+                .predict_only = predict_only} {}
 
   nn::Block& block;
   Arguments example;
@@ -29,7 +32,8 @@ struct Tracing {
 void bind_tracing(nb::module_& module) {
   const nb::call_guard<ReleaseGil> released;
   nb::class_<Tracing>(module, "_Tracing")
-      .def(nb::init<nb::handle, nb::handle, nb::handle, std::vector<std::string>, bool>(),
+      .def(nb::init<nb::handle, nb::handle, nb::handle, std::vector<std::string>, DynamicAxes,
+                    bool>(),
            nb::keep_alive<1, 2>())
       .def(
           "trace",
@@ -44,7 +48,8 @@ void bind_tracing(nb::module_& module) {
   def_in_python(
       nb::type<nn::Block>(), "export", glue, "export",
       "def export(self, path: str | os.PathLike[str], /, *args: typing.Any, dynamic: "
-      "None = None, predict_only: bool = False, **kwargs: typing.Any) -> None",
+      "glueball.typing.DynamicAxes | None = None, predict_only: bool = False, **kwargs: "
+      "typing.Any) -> None",
       R"(Traces the block on the arguments, and writes its graph and parameters to one file.
 
 `SymbolBlock.imports` and `load_parameters` read the file. See `glueball.trace` for the rest.)");

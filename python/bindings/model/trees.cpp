@@ -2,6 +2,7 @@
 
 #include "bindings/from_host.h"
 #include "bindings/model/classes.h"
+#include "bindings/size.h"
 
 namespace glueball::python {
 namespace {
@@ -70,6 +71,9 @@ std::optional<Tree> to_plain_value(nb::handle object) {
   }
   if (std::int64_t number = 0; PyLong_CheckExact(object.ptr()) && nb::try_cast(object, number)) {
     return number;
+  }
+  if (const Size* size = size_in(object)) {
+    return *size;
   }
   if (std::string text; PyUnicode_CheckExact(object.ptr()) && nb::try_cast(object, text)) {
     return text;
