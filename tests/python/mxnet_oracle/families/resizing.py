@@ -60,7 +60,11 @@ CASES = [
     forward(Op("_image_to_tensor", Whole((4, 5, 3), 0, 256, "uint8"))),
     # Another float as the input casts the whole model, and so this result, which MXNet's does not.
     forward(Op("_image_to_tensor", Whole((2, 4, 5, 3), 0, 256, "float32"))),
-    forward(Op("_image_resize", Whole((5, 6, 3), 0, 256, "uint8"), size=(9, 4), interp=0)),
+    *[
+        forward(Op("_image_resize", Whole((14, 18, 3), 0, 256, "uint8"), size=size, interp=interp))
+        for size in [(9, 7), (5, 11), (66, 34), (14, 18), (18, 14)]
+        for interp in (0, 1)
+    ],
     Op("_image_normalize", IMAGES, mean=(0.4, 0.5, 0.6), std=(0.2, 0.3, 0.4)),
     Op("_image_normalize", (3, 4, 5), mean=0.5, std=2),
     Op("_image_crop", (2, 5, 6, 3), x=1, y=2, width=4, height=3),

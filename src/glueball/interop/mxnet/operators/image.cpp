@@ -1,12 +1,14 @@
 #include "glueball/base/fail.h"
 #include "glueball/interop/mxnet/operators/families.h"
 #include "glueball/interop/mxnet/operators/vision.h"
+#include "glueball/ops/gather.h"
 #include "glueball/ops/indexing.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/precision.h"
 #include "glueball/ops/rearranging.h"
 #include "glueball/ops/resampling.h"
 #include "glueball/ops/shape.h"
+#include "glueball/ops/trailing_axes.h"
 
 namespace glueball::mxnet {
 namespace {
@@ -46,10 +48,46 @@ void normalize(Op& op) {
   };
 }
 
-Tensor resized(const Tensor& pictures, const InterpolateOptions& options) {
+// MXNet resizes with OpenCV, whose roundings decide which pixel is read and what a byte becomes.
+
+/// The change of the rows, which are axis -3, or of the columns.
+struct Stretch {
+  int axis;
+  Size from;
+  Size to;
+
+  /// Where the point `offset` into each output lies in the input.
+  Tensor sources(double offset) const {
+    const Tensor scale = 1 / (full({}, to, DType::float64) / from);
+    return (astype(arange(to), DType::float64) + offset) * scale;
+  }
+  Tensor read(const Tensor& x, const Tensor& places) const {
+    return take(x, clip(astype(places, DType::int64), 0, from - 1), axis);
+  }
+  /// The two neighbours of each output, each times its weight in 11 bits.
+  Tensors weighted(const Tensor& x) const {
+    const Tensor places = astype(sources(0.5) - 0.5, DType::float32);
+    const Tensor lower = floor(places);
+    const auto term = [&](const Tensor& neighbour, const Tensor& share) {
+      const Tensor weight = astype(round(share * 2048), DType::int32);
+      return read(x, neighbour) * with_trailing_axes(weight, -1 - axis);
+    };
+    return {term(lower, 1 - (places - lower)), term(lower + 1, places - lower)};
+  }
+};
+
+Tensor blend_bytes(const Tensor& x, const Stretch& rows, const Stretch& columns) {
+  const Tensors across = columns.weighted(astype(x, DType::int32));
+  const Tensors down = rows.weighted(bitwise_right_shift(across[0] + across[1], 4));
+  const Tensor quarters = bitwise_right_shift(down[0], 16) + bitwise_right_shift(down[1], 16);
+  return astype(bitwise_right_shift(quarters + 2, 2), DType::uint8);
+}
+
+Tensor blend_floats(const Tensor& pictures, const Shape& size) {
   const bool is_single = pictures.rank() == 3;
   const Tensor batch = moveaxis(is_single ? expand_dims(pictures, 0) : pictures, {-1}, {1});
-  const Tensor result = moveaxis(interpolate(batch, options), {1}, {-1});
+  const Tensor result =
+      moveaxis(interpolate(batch, {.size = size, .mode = Interpolation::linear}), {1}, {-1});
   return is_single ? squeeze(result, {0}) : result;
 }
 
@@ -65,13 +103,13 @@ void resize(Op& op) {
       const Size shorter = min_size(x[0].size(-3), x[0].size(-2));
       size = {size[0] * x[0].size(-3) / shorter, size[1] * x[0].size(-2) / shorter};
     }
+    const Stretch rows = {.axis = -3, .from = x[0].size(-3), .to = size[0]};
+    const Stretch columns = {.axis = -2, .from = x[0].size(-2), .to = size[1]};
     if (!linear) {
-      return resized(x[0], {.size = size});
+      return columns.read(rows.read(x[0], rows.sources(0)), columns.sources(0));
     }
-    const InterpolateOptions options = {.size = size, .mode = Interpolation::linear};
-    return is_floating(x[0].dtype())
-               ? resized(x[0], options)
-               : astype(floor(resized(widen(x[0]), options) + 0.5), x[0].dtype());
+    return x[0].dtype() == DType::uint8 ? blend_bytes(x[0], rows, columns)
+                                        : blend_floats(x[0], size);
   };
 }
 
