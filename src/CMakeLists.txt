@@ -5,7 +5,8 @@ add_library(glueball::glueball ALIAS glueball)
 target_compile_features(glueball PUBLIC cxx_std_20)
 target_include_directories(glueball PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_link_libraries(glueball PRIVATE
-  hwy::hwy fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB libzip::zip Threads::Threads)
+  hwy::hwy fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB libzip::zip JPEG::JPEG spng::spng
+  Threads::Threads)
 set_target_properties(glueball PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(glueball PRIVATE -fno-semantic-interposition)
 target_precompile_headers(glueball PRIVATE ${GLUEBALL_COMMON_HEADERS})

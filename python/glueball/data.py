@@ -1,3 +1,3 @@
-"""Readers of data sets."""
+"""Readers of data sets and images."""
 
 from glueball._core.data import *

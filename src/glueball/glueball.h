@@ -9,6 +9,8 @@
 #include "glueball/base/error.h"
 #include "glueball/base/threads.h"
 #include "glueball/data/idx.h"
+#include "glueball/data/image.h"
+#include "glueball/data/image_transforms.h"
 #include "glueball/engine/profiler.h"
 #include "glueball/engine/tensor.h"
 #include "glueball/hybrid/region.h"
