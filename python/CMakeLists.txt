@@ -11,7 +11,7 @@ nanobind_add_module(glueball_python NB_SUPPRESS_WARNINGS ${bindings})
 set_target_properties(glueball_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 target_include_directories(glueball_python PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(glueball_python PRIVATE glueball fmt::fmt)
+target_link_libraries(glueball_python PRIVATE glueball_cli glueball fmt::fmt)
 target_precompile_headers(glueball_python PRIVATE <nanobind/nanobind.h> ${GLUEBALL_COMMON_HEADERS})
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(glueball_python PRIVATE LINKER:--exclude-libs,ALL)

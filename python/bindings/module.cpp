@@ -31,6 +31,7 @@ NB_MODULE(_core, module) {
   bind_context(module);
   bind_control_flow(module);
   bind_autograd(module);
+  bind_command(module);
   bind_creation(module);
   bind_detection(module);
   bind_dtypes(module);

@@ -9,6 +9,7 @@ namespace nb = nanobind;
 
 void bind_errors();
 void bind_tensor(nb::module_& module);
+void bind_command(nb::module_& module);
 void bind_context(nb::module_& module);
 void bind_control_flow(nb::module_& module);
 void bind_autograd(nb::module_& module);
