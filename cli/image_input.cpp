@@ -137,7 +137,7 @@ Tensor image_input(const std::string& path, const ImageFlags& flags, const symbo
   if (!is_floating(dtype) && !(flags.mean + flags.scale + flags.stddev).empty()) {
     fail("the input '{}' is {}, so it takes no --mean, --scale or --std", input.name, dtype);
   }
-  if (!is_floating(dtype) && (dtype == DType::boolean || dtype == DType::int8)) {
+  if (dtype == DType::boolean || dtype == DType::int8) {
     fail("the input '{}' is {}, which cannot hold the pixels of {}", input.name, dtype, path);
   }
   const Frame frame = frame_for(input, flags);

@@ -2,13 +2,12 @@
 
 #include <unistd.h>
 
-#include <istream>
-
 #include "cli/image_input.h"
 #include "cli/terminal.h"
 #include "cli/words.h"
 #include "glueball/base/fail.h"
 #include "glueball/data/image.h"
+#include "glueball/interop/open_file.h"
 #include "glueball/io/file.h"
 #include "glueball/io/npy.h"
 #include "glueball/ops/creation.h"
@@ -20,22 +19,23 @@ namespace {
 
 using symbol::Variable;
 
-enum class FileKind : std::uint8_t { npy, npz, image };
+enum class InputKind : std::uint8_t { npy, npz, image };
 
-FileKind kind_of(const std::string& path) {
-  std::string start(8, '\0');
-  io::read_file(path, [&](std::istream& stream) { stream.read(start.data(), std::ssize(start)); });
-  if (start.starts_with("\x93NUMPY")) {
-    return FileKind::npy;
+InputKind kind_of(const std::string& path) {
+  FileKind kind = FileKind::unknown;
+  std::string start;
+  io::read_file(path, [&](std::istream& stream) {
+    OpenFile file(stream, path);
+    kind = file.kind();
+    start = file.read(std::min<std::int64_t>(file.remaining(), 8));
+  });
+  if (data::is_image(std::as_bytes(std::span(start)))) {
+    return InputKind::image;
   }
-  if (start.starts_with("PK")) {
-    return FileKind::npz;
+  if (kind != FileKind::npy && kind != FileKind::zip) {
+    fail<FormatError>("{}: an input must be a .npy, .npz, JPEG or PNG file", path);
   }
-  if (!data::is_image(std::as_bytes(std::span(start)))) {
-    fail<FormatError>("{}: an input must be a .npy, .npz, JPEG or PNG file, and this is none",
-                      path);
-  }
-  return FileKind::image;
+  return kind == FileKind::npy ? InputKind::npy : InputKind::npz;
 }
 
 /// NumPy makes float64 and int64 unless it is told otherwise. A float may be rounded to the
@@ -82,7 +82,7 @@ class Reader {
     }
     if (inputs_.size() == 1) {
       read_for(inputs_[0], word);
-    } else if (kind_of(word) == FileKind::npz) {
+    } else if (kind_of(word) == InputKind::npz) {
       read_by_names(word);
     } else {
       fail("--input {0}: write NAME={0}, as the model takes {1}", word, input_names(model_));
@@ -99,13 +99,13 @@ class Reader {
  private:
   void read_for(const Variable& input, const std::string& path) {
     switch (kind_of(path)) {
-      case FileKind::npy:
+      case InputKind::npy:
         set(input, io::load_npy(path), path);
         break;
-      case FileKind::npz:
+      case InputKind::npz:
         set(input, array_for(input, path), path);
         break;
-      case FileKind::image:
+      case InputKind::image:
         saw_image_ = true;
         set(input, image_input(path, image_flags_, input, model_), path);
         break;

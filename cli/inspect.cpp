@@ -3,7 +3,10 @@
 #include "cli/terminal.h"
 #include "cli/words.h"
 #include "glueball/base/fail.h"
-#include "glueball/io/safetensors.h"
+#include "glueball/interop/mxnet/arrays.h"
+#include "glueball/interop/native/container.h"
+#include "glueball/interop/open_file.h"
+#include "glueball/io/file.h"
 #include "glueball/symbol/graph.h"
 #include "glueball/symbol/operation.h"
 
@@ -89,19 +92,25 @@ Description describe_model(const SavedModel& model, const symbol::Shapes& given,
 Description describe_weights(std::string format, const std::vector<io::NamedTensor>& tensors) {
   Description description = {.format = std::move(format)};
   for (const auto& [name, tensor] : tensors) {
-    description.parameters.push_back({{name, tensor.dtype(), tensor.shape().dims()}});
+    const std::string place = fmt::format("[{}]", description.parameters.size());
+    description.parameters.push_back(
+        {{name.empty() ? place : name, tensor.dtype(), tensor.shape().dims()}});
   }
   return description;
 }
 
-/// The weights in `path`, if it holds nothing else.
-std::optional<Description> bare_weights(const std::string& path) try {
-  const io::Safetensors contents = io::load_safetensors(path);
-  if (contents.metadata.contains("glueball.graph")) {
-    return std::nullopt;
+/// The weights in `path`, if it holds no graph.
+std::optional<Description> bare_weights(const std::string& path) {
+  FileKind kind = FileKind::unknown;
+  io::read_file(path, [&](std::istream& stream) { kind = OpenFile(stream, path).kind(); });
+  if (kind == FileKind::mxnet_arrays || kind == FileKind::zip) {
+    return describe_weights(kind == FileKind::zip ? "npz" : "mxnet", mxnet::load_arrays(path));
   }
-  return describe_weights("safetensors", contents.tensors);
-} catch (const FormatError&) {
+  if (kind == FileKind::safetensors) {
+    if (const io::Safetensors contents = io::load_safetensors(path); !native::has_graph(contents)) {
+      return describe_weights("safetensors", contents.tensors);
+    }
+  }
   return std::nullopt;
 }
 

@@ -152,6 +152,8 @@ io::Safetensors pack(const nn::SymbolBlock& model) {
   return contents;
 }
 
+bool has_graph(const io::Safetensors& contents) { return contents.metadata.contains(graph_key); }
+
 SavedModel unpack(const io::Safetensors& contents, std::string_view source) {
   const std::vector<SavedSlot> slots = saved_slots(contents, source);
   try {
