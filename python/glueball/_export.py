@@ -3,11 +3,13 @@
 import inspect
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from glueball import _blocks, errors
 from glueball._core.nn import Block, Sequential, SymbolBlock, _Tracing
-from glueball.typing import DynamicAxes
+
+if TYPE_CHECKING:  # It imports NumPy.
+    from glueball.typing import DynamicAxes
 
 
 def _argument_names(block: Block, count: int) -> list[str]:
@@ -58,7 +60,7 @@ def trace(
     block: Block,
     /,
     *args: Any,
-    dynamic: DynamicAxes | None = None,
+    dynamic: "DynamicAxes | None" = None,
     predict_only: bool = False,
     **kwargs: Any,
 ) -> SymbolBlock:
@@ -83,7 +85,7 @@ def export(
     path: str | os.PathLike[str],
     /,
     *args: Any,
-    dynamic: DynamicAxes | None = None,
+    dynamic: "DynamicAxes | None" = None,
     predict_only: bool = False,
     **kwargs: Any,
 ) -> None:
