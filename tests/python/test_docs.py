@@ -30,3 +30,9 @@ def test_the_sample_of_the_readme_takes_a_step():
 def test_the_sample_of_dynamic_axes_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run_samples("dynamic-axes.md")["model"].input_names == ["x"]
+
+
+def test_the_detection_sample_pads_its_result():
+    scope = run_samples("detection.md")
+    assert scope["kept"].tolist() == [1, 2, -1]
+    assert scope["features"].sum(axis=(1, 2, 3)).tolist() == [64, 64, 0]
