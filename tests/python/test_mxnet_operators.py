@@ -116,8 +116,6 @@ def check_names_and_shapes(case, symbol, record):
 def test_both_modes_agree_with_mxnet_and_in_every_bit_with_each_other(family, case):
     record = records.read(family).get(case.key)
     assert record, f"the case is new or has changed: run `./dev mxnet {family}`"
-    symbol = gb.symbol.load(case.json(len(record["outputs"])).encode())
-    check_names_and_shapes(case, symbol, record)
     for dtype, inferred in zip(case.options.dtypes, record["dtypes"], strict=True):
         if not inferred:
             continue
@@ -126,6 +124,8 @@ def test_both_modes_agree_with_mxnet_and_in_every_bit_with_each_other(family, ca
             case.json(len(record["outputs"]), case.input_dtypes(dtype)).encode()
         )
         assert records.spell_dtypes(symbol.infer_type()) == inferred
+        if dtype == case.options.dtypes[0]:
+            check_names_and_shapes(case, symbol, record)
         eager = run(case, symbol, dtype, hybridized=False)
         outputs = [eager[f"y{i}"] for i in range(len(record["outputs"]))]
         assert records.spell_shapes([[y.shape for y in outputs]]) == record["shapes"]

@@ -47,12 +47,12 @@ def newer(name, equivalent, reverses=False):
 
 
 COMPARISONS = ["equal", "not_equal", "greater", "greater_equal", "lesser", "lesser_equal"]
-AT_TIES = [*COMPARISONS, "logical_and", "logical_or", "logical_xor", "maximum", "minimum"]
+LOGIC = ["logical_and", "logical_or", "logical_xor"]
+AT_TIES = [*COMPARISONS, *LOGIC, "maximum", "minimum"]
 NUMPY_COMPARISONS = [name.replace("lesser", "less") for name in COMPARISONS]
 SCALARS = "plus minus rminus mul div rdiv mod rmod power rpower hypot"
 NUMPY_SCALARS = (
-    "add subtract rsubtract multiply true_divide rtrue_divide mod rmod power rpower"
-    " arctan2 rarctan2"
+    "add subtract rsubtract multiply true_divide rtrue_divide mod rmod power rpower arctan2"
 )
 NUMPY = "add subtract multiply true_divide mod power hypot arctan2 copysign"
 
@@ -90,6 +90,10 @@ CASES = [
     *(Op(f"_npi_bitwise_{name}_scalar", INTEGERS, scalar=6) for name in ["and", "or", "xor"]),
     Op("_npi_copysign_scalar", X, scalar=-1).using(gradients=False),
     Op("_npi_rcopysign_scalar", X, scalar=2).using(gradients=False),
+    # MXNet has the gradient of this one wrong, and right for two tensors.
+    Op("_npi_rarctan2_scalar", X, scalar=2).using(
+        oracle=Op("_npi_arctan2", Op("_npi_full", shape=X, value=2), X), dtypes=ONCE
+    ),
     Op("_npi_add", (), (3,)),
     Op("_npi_multiply", X, FLAGS).using(gradients=False),
     Op("_npi_add", X, Whole((3,), 0, 5, "int32")).using(gradients=False),
@@ -100,14 +104,17 @@ CASES = [
     *newer("fmax", lambda a, b: Op("_npi_maximum", a, b)),
     *newer("fmin", lambda a, b: Op("_npi_minimum", a, b)),
     *newer("logaddexp", logaddexp),
-    *newer("logical_and", logical("logical_and")),
+    *(case for name in LOGIC for case in newer(name, logical(name))),
     Op("add_n", X, X, X, num_args=3),
     Op("ElementWiseSum", X, num_args=1),
     Op("add_n", X, Op("_mul_scalar", Weight(X), scalar=2), num_args=2),
     Op("where", Whole(X, 0, 2), X, X),
     Op("where", Given([2, 0], "int32"), (2, 2, 3), (2, 2, 3)),
     Op("_npi_where", FLAGS, (3,), (2, 1)),
-    Op("_npi_where_lscalar", FLAGS, (3,), scalar=2.5),
+    # MXNet gives this one the gradient of the other side.
+    Op("_npi_where_lscalar", FLAGS, (3,), scalar=2.5).using(
+        oracle=Op("_npi_where", FLAGS, Op("_npi_full", shape=X, value=2.5), (3,)), dtypes=ONCE
+    ),
     Op("_npi_where_rscalar", FLAGS, (3,), scalar=2.5),
     Op("_npi_where_scalar2", FLAGS, x=2.5, y=-1),
 ]

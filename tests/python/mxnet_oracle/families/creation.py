@@ -20,6 +20,12 @@ MADE = [
     Op("_npi_arange", start=0, stop=4, step=1, dtype="int64"),
     Op("_linspace", start=-1, stop=2, num=7),
     Op("_linspace", start=-9, stop=20, num=4, endpoint=False, dtype="int32"),
+    Op("_npi_linspace", start_double=0.5, stop_double=2, stop_int=0, value_type=2, num=4).using(
+        oracle=Op("_linspace", start=0.5, stop=2, num=4)
+    ),
+    Op("_npi_full", shape=(2,), int_value=7, double_value=0, value_type=0, dtype="int32").using(
+        oracle=Op("_full", shape=(2,), value=7, dtype="int32")
+    ),
     Op("_eye", N=3),
     Op("_eye", N=3, M=5, k=1, dtype="float64"),
     Op("_npi_eye", N=3, M=None, k=-1),
@@ -61,7 +67,9 @@ CASES = [
     Op("_npi_full_like", X, fill_value=2.5),
     Op("_npi_full_like", X, fill_value=2.5, dtype="int32"),
     Op("_contrib_arange_like", X),
-    Op("_contrib_arange_like", X, axis=-1, start=2, step=0.5),
+    Op("_contrib_arange_like", X, axis=-1, start=2, step=3),
+    # In float16 MXNet truncates the step.
+    Op("_contrib_arange_like", X, step=0.5).using(dtypes=("float32", "float64")),
     Op("_contrib_arange_like", Whole(X, 0, 5, "int32"), axis=1),
     Op("shape_array", X).using(gradients=False),
     Op("size_array", X).using(gradients=False),

@@ -36,8 +36,6 @@ CASES = [
             "_npi_mean",
             "_np_max",
             "_np_min",
-            "_npi_var",
-            "_npi_std",
         ]
         for extent in EXTENTS[::2]
     ),
@@ -46,7 +44,10 @@ CASES = [
     Op("_np_sum", FLAGS, axis=1),
     Op("_np_sum", INTEGERS),
     Op("_npi_mean", INTEGERS, axis=1, dtype="float32"),
-    Op("_npi_var", X, axis=1, ddof=1),
+    # MXNet gives these a gradient of zero.
+    Op("_npi_var", X).using(gradients=False),
+    Op("_npi_var", X, axis=1, ddof=1).using(gradients=False),
+    Op("_npi_std", X, axis=(0, -1), keepdims=True).using(gradients=False),
     Op("_np_all", FLAGS, axis=0),
     Op("_np_any", TIES, axis=0, keepdims=True),
     *(Op(name, TIES, axis=1) for name in ["argmax", "argmin", "_npi_argmax", "_npi_argmin"]),
@@ -59,6 +60,9 @@ CASES = [
     Op("norm", X, axis=1, keepdims=True),
     Op("norm", X, ord=1, axis=(1, 2)),
     Op("norm", X, axis=0, out_dtype="float64"),
+    Op("_npi_norm", X, ord=2, axis=None, flag=-2),
+    Op("_npi_norm", X, ord=2, axis=(1, 2), flag=1, keepdims=True),
+    Op("_npi_norm", X, ord=3, axis=(1,), flag=-1),
     Op("moments", X, axes=(0, 2)),
     Op("moments", X, axes=(1,), keepdims=True),
     Op("cumsum", X),

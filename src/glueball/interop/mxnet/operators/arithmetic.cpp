@@ -244,8 +244,7 @@ void numpy_where(Op& op) {
 
 void where_number(Op& op) {
   const double number = op.real("scalar", 0);
-  // The name says on which side the tensor stands.
-  const bool number_first = op.name == "_npi_where_rscalar";
+  const bool number_first = op.name == "_npi_where_lscalar";
   op.inputs = {"condition", "x"};
   op.types = [](TypeInference& types) { types.same({operand(1), output()}); };
   op.run = [=](const Call& x) {

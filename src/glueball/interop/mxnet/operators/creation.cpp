@@ -26,12 +26,27 @@ Tensor filled(const Shape& shape, double value, DType dtype) {
                             : broadcast_to(astype(asarray(value), dtype), shape);
 }
 
+/// The number `key`. 2.0 writes three attributes instead, and says in a fourth which one counts.
+double read_number(Op& op, Op::Key key, const std::array<Op::Key, 3>& by_type) {
+  if (!op.has("value_type")) {
+    return op.real(key);
+  }
+  const std::int64_t type = op.integer("value_type");
+  op.check(type >= 0 && type < std::ssize(by_type), "value_type", "0, 1 or 2");
+  op.ignore({by_type[0], by_type[1], by_type[2]});
+  return op.real(by_type[type]);
+}
+
 void constant(Op& op, double value) {
   Dims shape = op.tuple("shape", {});
   // MXNet takes an open size, which is the batch of an initial state, from the consumer.
   std::replace(shape.begin(), shape.end(), op.context.numpy_shape || is_numpy(op) ? -1 : 0, 1);
   op.settings = to_string(shape);
   makes(op, [=](DType dtype) { return filled(shape, value, dtype); });
+}
+
+void full_row(Op& op) {
+  constant(op, read_number(op, "value", {"int_value", "uint_value", "double_value"}));
 }
 
 void constant_like(Op& op, double value) {
@@ -89,8 +104,8 @@ void arange_like(Op& op) {
 }
 
 void linspace_row(Op& op) {
-  const double start = op.real("start");
-  const double stop = op.real("stop");
+  const double start = read_number(op, "start", {"start_int", "start_uint", "start_double"});
+  const double stop = read_number(op, "stop", {"stop_int", "stop_uint", "stop_double"});
   const std::int64_t count = op.integer("num");
   const bool endpoint = op.flag("endpoint", true);
   makes(op, [=](DType dtype) {
@@ -145,7 +160,7 @@ Rows creation_rows() {
   return {
       {"_zeros _npi_zeros", [](Op& op) { constant(op, 0); }},
       {"_ones _npi_ones", [](Op& op) { constant(op, 1); }},
-      {"_full _npi_full", [](Op& op) { constant(op, op.real("value")); }},
+      {"_full _npi_full", full_row},
       {"zeros_like _np_zeros_like", [](Op& op) { constant_like(op, 0); }},
       {"ones_like _np_ones_like", [](Op& op) { constant_like(op, 1); }},
       {"_npi_full_like", [](Op& op) { constant_like(op, op.real("fill_value")); }},

@@ -170,7 +170,8 @@ void gradient_multiplier(Op& op) {
 }
 
 void around(Op& op) {
-  const double scale = std::pow(10.0, static_cast<double>(op.integer("decimals", 0)));
+  // 2.0 writes the name without its last letter.
+  const double scale = std::pow(10.0, op.real("decimals", op.real("decimal", 0)));
   maps(op, [=](const Tensor& x) { return round(widen(x) * scale) / scale; });
 }
 
@@ -224,13 +225,14 @@ void amp_cast(Op& op) {
 
 /// What `amp_multicast` makes of each of `dtypes`.
 std::vector<DType> common_precision(std::vector<DType> dtypes, bool narrowest) {
-  std::optional<DType> common;
+  const auto first = std::find_if(dtypes.begin(), dtypes.end(), is_floating);
+  DType common = narrowest || first == dtypes.end() ? DType::float32 : *first;
   for (const DType dtype : dtypes) {
-    if (is_mixed(dtype) && (!common || is_half(dtype) == narrowest)) {
+    if (is_mixed(dtype) && is_half(dtype) == narrowest) {
       common = dtype;
     }
   }
-  std::replace_if(dtypes.begin(), dtypes.end(), is_mixed, common.value_or(DType::float32));
+  std::replace_if(dtypes.begin(), dtypes.end(), is_mixed, common);
   return dtypes;
 }
 

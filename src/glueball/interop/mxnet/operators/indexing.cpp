@@ -159,8 +159,10 @@ void unravel_index(Op& op) {
 /// The axis along which a node orders its operand, which it flattens first if there is none.
 class Order {
  public:
+  // 2.0 writes the second name for the direction of a sort.
   Order(Op& op, bool ascends)
-      : axis_(optional_axis(op, "axis", -1)), ascends_(op.flag("is_ascend", ascends)) {}
+      : axis_(optional_axis(op, "axis", -1)),
+        ascends_(op.flag("is_ascend", op.flag("is_ascend_s", ascends))) {}
 
   Tensor source(const Tensor& x) const { return axis_ ? x : reshape(x, {-1}); }
   int axis() const { return axis_.value_or(0); }

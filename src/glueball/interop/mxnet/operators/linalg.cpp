@@ -109,6 +109,11 @@ Tensor numpy_dot(const Tensor& a, const Tensor& b) {
   return tensordot(a, b, Dims{-1}, Dims{b.rank() == 1 ? 0 : -2});
 }
 
+void matmul_row(Op& op) {
+  multiplies(op, matmul);
+  op.outputs = {"out"};
+}
+
 void tensordot_of_axes(Op& op) {
   const Dims first = op.tuple("a_axes_summed");
   const Dims second = op.tuple("b_axes_summed");
@@ -189,7 +194,7 @@ Rows linalg_rows() {
       {"_linalg_trmm linalg_trmm", trmm},
       {"khatri_rao", khatri_rao},
       {"_np_dot _npi_dot", [](Op& op) { multiplies(op, numpy_dot); }},
-      {"_npi_matmul", [](Op& op) { multiplies(op, matmul); }},
+      {"_npi_matmul", matmul_row},
       {"_npi_tensordot", tensordot_of_axes},
       {"_npi_tensordot_int_axes", tensordot_of_count},
       {"_npi_einsum", einsum_row},

@@ -2,6 +2,7 @@
 
 #include "glueball/ops/reduction.h"
 
+#include "glueball/base/fail.h"
 #include "glueball/interop/mxnet/operators/families.h"
 #include "glueball/interop/mxnet/operators/tensor_rules.h"
 #include "glueball/ops/creation.h"
@@ -122,14 +123,34 @@ void norm(Op& op) {
           "out_dtype");
 }
 
+void numpy_norm(Op& op) {
+  const double order = op.real("ord", 2);
+  const std::int64_t kind = op.integer("flag", -1);
+  // The kinds from 0 up are norms of matrices, of which 1 is the length of all the elements.
+  if (kind == 0 || kind > 1) {
+    op.refuse("flag");
+  }
+  if (order == 0 || std::isinf(order)) {
+    op.refuse("ord");
+  }
+  const auto reduce = [=](const Tensor& x, const Axes& axes, ReduceOptions options) {
+    if (kind == -1 && axes.list(x.rank()).size() > 1) {
+      fail("norm: only the length of a matrix is supported, but got {}", x.shape());
+    }
+    return order == 2 ? length(x, axes, options)
+                      : pow(sum(pow(abs(widen(x)), order), axes, options), 1 / order);
+  };
+  reduces(op, reduce, real_dtype);
+  op.outputs = {"output0"};
+}
+
 void spread(Op& op, Tensor (*function)(const Tensor&, const Axes&, VarianceOptions)) {
   const double correction = op.real("ddof", 0);
   const auto reduce = [=](const Tensor& x, const Axes& axes, ReduceOptions options) {
     return function(x, axes, {.correction = correction, .keepdims = options.keepdims});
   };
   reduces(op, reduce, real_dtype);
-  // The mean is a hidden second output.
-  op.numbered_outputs(1);
+  op.outputs = {op.name.substr(op.name.rfind('_') + 1)};
 }
 
 void moments(Op& op) {
@@ -178,6 +199,7 @@ Rows reduction_rows() {
       {"argmin _npi_argmin", [](Op& op) { finds(op, argmin); }},
       {"argmax_channel", argmax_channel},
       {"norm", norm},
+      {"_npi_norm", numpy_norm},
       {"_npi_var", [](Op& op) { spread(op, var); }},
       {"_npi_std", [](Op& op) { spread(op, stddev); }},
       {"moments", moments},

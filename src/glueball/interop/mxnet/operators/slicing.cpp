@@ -14,17 +14,14 @@ namespace {
 
 /// `tensors`, where any batch of 1, as `_zeros` makes of an open size, has grown to the others'.
 Tensors with_one_batch(Tensors tensors) {
-  for (const Tensor& tensor : tensors) {
-    if (tensor.size(0) != tensors.front().size(0)) {
-      const Size batch = (tensor.size(0) == 1 ? tensors.front() : tensor).size(0);
-      for (Tensor& part : tensors) {
-        Shape shape = part.shape();
-        if (part.rank() > 0 && shape[0] != batch && shape[0] == 1) {
-          shape[0] = batch;
-          part = broadcast_to(part, shape);
-        }
-      }
-      break;
+  // A trace needs no check of this, as `concat` and `broadcast_to` make their own.
+  const auto is_single = [](const Tensor& x) { return x.size(0).untraced() == 1; };
+  const auto other = std::find_if_not(tensors.begin(), tensors.end(), is_single);
+  for (Tensor& tensor : tensors) {
+    if (other != tensors.end() && is_single(tensor)) {
+      Shape shape = tensor.shape();
+      shape[0] = other->size(0);
+      tensor = broadcast_to(tensor, shape);
     }
   }
   return tensors;
@@ -36,6 +33,9 @@ void concat_row(Op& op) {
   const std::optional<int> axis = op.all().contains("axis")
                                       ? optional_axis(op, "axis")
                                       : optional_axis(op, "dim", is_numpy(op) ? 0 : 1);
+  if (is_numpy(op)) {
+    op.outputs = {"out"};
+  }
   op.run = [=, has_open_sizes = !is_numpy(op)](const Call& x) {
     Tensors tensors = x.all();
     if (!axis) {
@@ -58,6 +58,9 @@ void stack_row(Op& op) {
 void joins(Op& op, int axis, Tensor (*widened)(const Tensor&)) {
   op.variadic();
   op.ignore({"dim"});
+  if (op.name == "_npi_hstack" || op.name == "_npi_dstack") {
+    op.outputs = {"out"};
+  }
   op.run = [=](const Call& x) {
     Tensors tensors = x.all();
     std::transform(tensors.begin(), tensors.end(), tensors.begin(), widened);
