@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "glueball/ops/imposed_gradient.h"
+
 namespace glueball {
 namespace {
 
@@ -15,6 +17,7 @@ constexpr std::array families = {
     ctc_ops,
     cumulative_ops,
     gather_ops,
+    imposed_gradient_ops,
     indexing_ops,
     joining_ops,
     logic_ops,

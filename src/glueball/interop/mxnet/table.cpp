@@ -10,9 +10,9 @@ namespace {
 constexpr std::array families = {
     &activation_rows, &arithmetic_rows,  &control_flow_rows, &convolution_rows,   &creation_rows,
     &detection_rows,  &elementwise_rows, &image_rows,        &indexing_rows,      &layers_rows,
-    &linalg_rows,     &losses_rows,      &multibox_rows,     &normalization_rows, &random_rows,
-    &recurrent_rows,  &reduction_rows,   &regions_rows,      &resizing_rows,      &sequence_rows,
-    &shape_rows,      &slicing_rows,     &warping_rows,
+    &linalg_rows,     &losses_rows,      &multibox_rows,     &normalization_rows, &pooling_rows,
+    &random_rows,     &recurrent_rows,   &reduction_rows,    &regions_rows,       &resizing_rows,
+    &sequence_rows,   &shape_rows,       &slicing_rows,      &warping_rows,
 };
 
 using Table = std::map<std::string, std::function<void(Op&)>>;

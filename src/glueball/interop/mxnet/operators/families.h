@@ -20,6 +20,7 @@ Rows linalg_rows();
 Rows losses_rows();
 Rows multibox_rows();
 Rows normalization_rows();
+Rows pooling_rows();
 Rows random_rows();
 Rows recurrent_rows();
 Rows reduction_rows();
