@@ -122,11 +122,23 @@ Tensor as_batch(const Tensor& image, const Frame& frame) {
   return expand_dims(frame.channels_last ? image : permute_dims(image, {2, 0, 1}), 0);
 }
 
-bool accepts(const Symbol& model, const std::string& input, const Tensor& batch) try {
-  model.infer_shape({{input, batch.shape().dims()}});
+bool accepts(const Symbol& model, const std::string& input, const Dims& shape) try {
+  model.infer_shape({{input, shape}});
   return true;
 } catch (const ValueError&) {
   return false;
+}
+
+/// How much of an image fits a model's weights.
+enum class Fit : std::uint8_t { nothing, channels, all };
+
+Fit fit_of(const Tensor& image, const Frame& frame, const Symbol& model, const std::string& input) {
+  if (accepts(model, input, as_batch(image, frame).shape().dims())) {
+    return Fit::all;
+  }
+  Dims any_size = {1, unknown_size, unknown_size, unknown_size};
+  any_size[frame.channels_last ? 3 : 1] = image.size(2);
+  return accepts(model, input, any_size) ? Fit::channels : Fit::nothing;
 }
 
 }  // namespace
@@ -146,13 +158,17 @@ Tensor image_input(const std::string& path, const ImageFlags& flags, const symbo
     return fitted(data::load_image(path, {.mode = mode}), frame, flags);
   };
   Tensor image = load(frame.channels == 1);
+  Fit fit = fit_of(image, frame, model, input.name);
   // A graph that states no shapes still tells its channels, through its first weights.
-  if (frame.channels == unknown_size && !accepts(model, input.name, as_batch(image, frame))) {
-    if (Tensor grey = load(true); accepts(model, input.name, as_batch(grey, frame))) {
-      image = std::move(grey);
-    } else if (flags.size.empty()) {
-      report("note", "the model may need another size of image, which --size gives");
+  if (fit != Fit::all && frame.channels == unknown_size) {
+    const Tensor grey = load(true);
+    if (const Fit grey_fit = fit_of(grey, frame, model, input.name); grey_fit > fit) {
+      image = grey;
+      fit = grey_fit;
     }
+  }
+  if (fit == Fit::channels && frame.height == unknown_size) {
+    report("note", "the model may need another size of image, which --size gives");
   }
   return astype(as_batch(normalized(image, flags), frame), dtype);
 }

@@ -19,9 +19,19 @@ struct Values {
   std::vector<Described> outputs;
 };
 
+/// `given`, with the model's own example for each input that it lacks.
+symbol::Shapes with_examples(const Symbol& graph, symbol::Shapes given) {
+  for (const symbol::Variable& input : graph.inputs()) {
+    if (input.example) {
+      given.emplace(input.name, *input.example);
+    }
+  }
+  return given;
+}
+
 /// With no shapes from the user, a graph whose own do not fit is still worth describing.
 symbol::Inferred<Dims> shapes_in(const Symbol& graph, const symbol::Shapes& given) try {
-  return graph.infer_shape(given);
+  return graph.infer_shape(with_examples(graph, given));
 } catch (const Error& error) {
   if (!given.empty()) {
     throw;
@@ -142,7 +152,7 @@ void inspect(const ModelFlags& model_flags, const InspectFlags& flags) {
   const SavedModel model = resolve(*saved, options);
   const symbol::Shapes shapes = parse_shapes(flags.shapes, model.symbol);
   if (flags.dot) {
-    print_lines(model.symbol.to_dot(shapes));
+    print_lines(model.symbol.to_dot(with_examples(model.symbol, shapes)));
   } else {
     show(describe_model(model, shapes, flags.internals), flags);
   }

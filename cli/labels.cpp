@@ -12,6 +12,7 @@ namespace glueball::cli {
 namespace {
 
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+constexpr std::string_view no_break_space = "\xc2\xa0";
 constexpr std::string_view blanks = " \t";
 
 std::string_view trimmed(std::string_view text) {
@@ -37,6 +38,10 @@ std::vector<std::string> read_labels(const std::string& path) {
   }
   if (text.starts_with(byte_order_mark)) {
     text.erase(0, byte_order_mark.size());
+  }
+  // A list that was copied from a web page has these.
+  for (std::size_t at = 0; (at = text.find(no_break_space, at)) != std::string::npos;) {
+    text.replace(at, no_break_space.size(), " ");
   }
   std::vector<std::string> labels;
   for (const std::string& line : split_text(text, "\r\n")) {

@@ -167,7 +167,7 @@ def test_an_image_takes_the_size_and_channels_of_the_model(flags, scaled, box):
     [
         "cat\nsea lion, seal\ncafé",
         "\ufeffcat\r\nsea lion, seal\r\ncafé\r\n\r\n",
-        "n01440764 cat\nn01443537\tsea lion, seal \nn01484850 café\n",
+        "n01440764 cat\nn01443537\tsea lion, seal \nn01484850\xa0café\n",
     ],
 )
 def test_the_best_classes_have_their_labels(text):
@@ -241,6 +241,7 @@ def test_convert_keeps_dynamic_axes_unless_they_are_fixed(net):
     net.export("open.glueball", X, dynamic={"x": {0: "rows"}})
     succeed("convert", "open.glueball", "kept.glueball")
     assert described("kept.glueball")["inputs"][0]["shape"] == ["rows", 4]
+    assert described("kept.glueball")["outputs"][0]["shape"] == [2, 3]
     assert described("kept.glueball", "--shape", "x=7,4")["outputs"][0]["shape"] == [7, 3]
     x = gb.random.normal((7, 4))
     assert nn.SymbolBlock.imports("kept.glueball")(x).tolist() == net(x).tolist()
