@@ -76,14 +76,14 @@ TEST(Format, ANewerVersionAndAPlainCheckpointAreToldApart) {
 TEST(Format, AllThatIsUnsupportedIsListedAtOnce) {
   const io::Safetensors contents = edited({
       {R"("multiply")", R"("fft")"},
-      {R"("add")", R"("scan", "subgraphs": {})"},
+      {R"("add")", R"("vmap", "subgraphs": {})"},
       {R"("shape": [2, 1])", R"("shape": [2, 1], "order": "F")"},
       {R"("result")", R"("size_checks": [], "device": 0, "result")"},
       {"state", "sparse", "glueball.parameters"},
   });
   EXPECT_TRUE(raises<FormatError>(
       [&] { import_contents(contents); },
-      {"operator 'fft'", "operator 'scan'", "subgraphs", "attribute 'order' of reshape",
+      {"operator 'fft'", "operator 'vmap'", "subgraphs", "attribute 'order' of reshape",
        "size checks", "field 'device'", "flag \"sparse\""}));
 }
 

@@ -17,38 +17,42 @@ Tensor zeroed_if_indices(const Tensor& tensor) {
                      [&](std::byte* elements) { std::memset(elements, 0, layout.bytes()); });
 }
 
-/// What the operator gives for zeros in the place of its integers, or nothing if it fails again.
-Results with_zeros(const Op& op, Words attributes, std::span<const Tensor* const> inputs) {
+/// The operator's results, or none if it fails.
+Results attempt(const Op& op, Words attributes, std::span<const Tensor* const> inputs) {
+  // A tracer would take a failure for something that the host has learned about the sizes.
+  const Override untraced(thread_state.tracer, nullptr);
+  try {
+    return apply(op, attributes, inputs);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+Results attempt_with_zeros(const Op& op, Words attributes, std::span<const Tensor* const> inputs) {
   Tensors zeroed;
   zeroed.reserve(inputs.size());
   SmallVector<const Tensor*, 8> pointers;
   for (const Tensor* input : inputs) {
     pointers.push_back(&zeroed.emplace_back(zeroed_if_indices(*input)));
   }
-  const Override untraced(thread_state.tracer, nullptr);
-  try {
-    return apply(op, attributes, pointers);
-  } catch (const Error&) {
-    return {};
-  }
+  return attempt(op, attributes, pointers);
 }
 
 }  // namespace
 
 Results rehearse(const Op& op, Words attributes, std::span<const Tensor* const> inputs) {
   const Override plainly(rehearsing, false);
-  try {
-    return apply(op, attributes, inputs);
-  } catch (const Error&) {
-    Results results = with_zeros(op, attributes, inputs);
-    if (results.empty()) {
-      throw;
-    }
-    if (thread_state.tracer != nullptr) {
-      thread_state.tracer->on_apply(op, attributes, inputs, results);
-    }
-    return results;
+  Results results = attempt(op, attributes, inputs);
+  if (results.empty() && !dry_running) {
+    results = attempt_with_zeros(op, attributes, inputs);
   }
+  if (results.empty()) {
+    return apply(op, attributes, inputs);  // It raises the error for the true operands.
+  }
+  if (thread_state.tracer != nullptr) {
+    thread_state.tracer->on_apply(op, attributes, inputs, results);
+  }
+  return results;
 }
 
 }  // namespace glueball::engine

@@ -106,7 +106,8 @@ void GraphBuilder::on_read(const Tensor& tensor, SourceLine caller) {
   if (varies(tensor)) {
     fail<Error>(
         "trace: {} reads a value{} that depends on inputs, parameters or random draws, and a graph "
-        "cannot hold what the host does with it; compute with tensors instead, as with where()",
+        "cannot hold what the host does with it; compute with tensors instead, as with where(), "
+        "or branch and loop with cond, while_loop or scan",
         running_block(),
         caller.file == nullptr ? "" : fmt::format(" at {}:{}", caller.file, caller.line));
   }
@@ -118,7 +119,7 @@ void GraphBuilder::on_untraceable(std::string_view what) {
 
 void GraphBuilder::on_internal(std::string_view name, const Tensor& tensor) {
   const auto found = known_.find(tensor.value().get());
-  if (found == known_.end() || found->second.pass != pass_) {
+  if (found == known_.end() || found->second.pass != pass_ || body_ != nullptr) {
     return;
   }
   std::string unique(name);
@@ -200,6 +201,17 @@ Tensor GraphBuilder::stand_in(const Tensor& tensor, Source source, bool differen
   return result;
 }
 
+Tensor GraphBuilder::stand_in(const Tensor& tensor, Source source, Shape shape,
+                              std::string_view origin) {
+  Tensor result = stand_in(tensor, source, /*differentiable=*/true);
+  const Shape open = sizes_.dynamic_shape(result, origin);
+  std::transform(shape.begin(), shape.end(), open.begin(), shape.begin(), [](Size known, Size own) {
+    return known.untraced() == unknown_size ? own : known;
+  });
+  known_.at(result.value().get()).shape = std::move(shape);
+  return result;
+}
+
 GraphBuilder::Known& GraphBuilder::remember(const Tensor& tensor, Source source, bool varies) {
   return known_[tensor.value().get()] = {tensor, source, varies, pass_,
                                          tensor.value()->layout.dims};
@@ -213,6 +225,12 @@ Source GraphBuilder::source_of(const Tensor& tensor) {
     return source;
   }
   const Known& known = found->second;
+  if (known.pass == ended_body) {
+    fail<Error>(
+        "trace: {} uses a tensor or its size outside the branch or the loop that made it; return "
+        "it from there instead",
+        running_block());
+  }
   if (known.pass != pass_) {
     fail<Error>(
         "trace: {} uses a tensor that it kept from an earlier call, which a graph cannot do; pass "

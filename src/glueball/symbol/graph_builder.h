@@ -5,11 +5,14 @@
 
 #include "glueball/engine/thread_state.h"
 #include "glueball/params/observer.h"
+#include "glueball/symbol/flow_recorder.h"
 #include "glueball/symbol/graph.h"
 #include "glueball/symbol/primitive.h"
 #include "glueball/symbol/size_tracker.h"
 
 namespace glueball::symbol {
+
+class BodyRecorder;
 
 /// What an error calls the block at `path`.
 std::string block_called(const std::string& path);
@@ -28,6 +31,12 @@ class GraphBuilder final : private engine::Tracer, private ParameterObserver, pr
   const Tensors& constants() const { return constants_; }
 
  private:
+  friend class BodyRecorder;
+  friend class FlowRecorder;
+
+  /// The `pass` of a value from a branch or a loop's body that has ended.
+  static constexpr int ended_body = -1;
+
   /// A value that has been seen.
   struct Known {
     /// Holding it keeps its address from standing for another value.
@@ -63,6 +72,7 @@ class GraphBuilder final : private engine::Tracer, private ParameterObserver, pr
   Shape shape_of(const Tensor& tensor) override;
   void on_size_operand(Size size, const Tensor& scalar) override;
   Size size_from(const Tensor& scalar, std::int64_t value) override;
+  engine::ControlFlowTracer* control_flow() override { return &flows_; }
   Tensor on_read(const Parameter& parameter) override;
   void on_update(const Parameter& parameter, const Tensor& value) override;
 
@@ -70,6 +80,9 @@ class GraphBuilder final : private engine::Tracer, private ParameterObserver, pr
   bool varies(const Tensor& tensor) const;
   void check_captured(const Tensor& tensor) const;
   Tensor stand_in(const Tensor& tensor, Source source, bool differentiable);
+  /// One with the sizes of `shape`. Each `unknown_size` is dynamic, and `origin` names it in
+  /// errors.
+  Tensor stand_in(const Tensor& tensor, Source source, Shape shape, std::string_view origin);
   /// Notes that `tensor` is `source`, for now with a fixed shape.
   Known& remember(const Tensor& tensor, Source source, bool varies);
   Source source_of(const Tensor& tensor) override;
@@ -92,7 +105,10 @@ class GraphBuilder final : private engine::Tracer, private ParameterObserver, pr
 
   int pass_ = 0;
   SizeTracker sizes_{*this};
+  FlowRecorder flows_{*this};
   Frame frame_;
+  /// The innermost body that is being recorded, or null.
+  BodyRecorder* body_ = nullptr;
 };
 
 }  // namespace glueball::symbol

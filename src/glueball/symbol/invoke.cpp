@@ -1,6 +1,7 @@
 #include "glueball/symbol/invoke.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/symbol/control_flow.h"
 #include "glueball/symbol/primitive.h"
 
 namespace glueball::symbol {
@@ -29,7 +30,8 @@ engine::Results invoke(const Graph& graph, std::size_t node, const Invocation& i
   try {
     results = operation.run(invocation);
   } catch (const Error&) {
-    if (dynamic_cast<const Primitive*>(&operation) != nullptr) {
+    if (dynamic_cast<const Primitive*>(&operation) != nullptr ||
+        flow_of(graph.nodes[node]) != nullptr) {
       throw;
     }
     rethrow_in(describe(graph, node));

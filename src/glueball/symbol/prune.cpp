@@ -2,13 +2,21 @@
 
 #include <set>
 
-#include "glueball/symbol/operation.h"
+#include "glueball/symbol/control_flow.h"
 
 namespace glueball::symbol {
 namespace {
 
 using Kind = Source::Kind;
 using Purpose = Operation::Purpose;
+
+/// How many of the last operands of `node` are parameters that it updates.
+std::int64_t update_count(const Node& node) {
+  if (const Flow* flow = flow_of(node)) {
+    return flow->update_count;
+  }
+  return node.operation->purpose() == Purpose::update ? 1 : 0;
+}
 
 /// The nodes and the variables that a graph's outputs need.
 class Needs {
@@ -46,7 +54,8 @@ class Needs {
     bool added = false;
     for (int i = 0; i < std::ssize(nodes_); ++i) {
       const Node& node = graph_.nodes[i];
-      if (!nodes_[i] && node.operation->purpose() == Purpose::update && has(node.operands.back())) {
+      if (!nodes_[i] && std::any_of(node.operands.end() - update_count(node), node.operands.end(),
+                                    [&](const Source& parameter) { return has(parameter); })) {
         add({Kind::node, i});
         added = true;
       }

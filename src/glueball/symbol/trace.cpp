@@ -99,7 +99,7 @@ ParameterStore initialized_part(const ParameterStore& store) {
 }
 
 bool same_graph(const Graph& a, const Graph& b) {
-  return a.nodes == b.nodes && a.outputs == b.outputs && symbol::same_nesting(a.result, b.result);
+  return symbol::same_steps(a, b) && symbol::same_nesting(a.result, b.result);
 }
 
 /// What `graph` computes, without what only tells the tape where to stop.
@@ -121,7 +121,7 @@ Graph values_of(const Graph& graph) {
     } else {
       places.push_back({Source::Kind::node, static_cast<int>(values.nodes.size())});
       node.paused = false;
-      values.nodes.push_back(std::move(node));
+      values.nodes.push_back(symbol::with_bodies(std::move(node), &values_of));
     }
   }
   std::transform(graph.outputs.begin(), graph.outputs.end(), std::back_inserter(values.outputs),
@@ -131,8 +131,8 @@ Graph values_of(const Graph& graph) {
 
 /// The block that takes the first step in which two graphs differ.
 std::string block_that_differs(const Graph& a, const Graph& b) {
-  const auto [in_a, in_b] =
-      std::mismatch(a.nodes.begin(), a.nodes.end(), b.nodes.begin(), b.nodes.end());
+  const auto [in_a, in_b] = std::mismatch(a.nodes.begin(), a.nodes.end(), b.nodes.begin(),
+                                          b.nodes.end(), symbol::same_node);
   if (in_a != a.nodes.end()) {
     return symbol::block_called(in_a->scope);
   }
@@ -147,6 +147,11 @@ void check_stays_off_tape(const Graph& unrecorded) {
           "trace: {} uses autograd::record, but a graph writes the tape only when its caller does; "
           "record around the call instead",
           symbol::block_called(node.scope));
+    }
+    if (const symbol::Flow* flow = symbol::flow_of(node)) {
+      for (const auto& body : flow->bodies) {
+        check_stays_off_tape(*body);
+      }
     }
   }
 }

@@ -4,6 +4,8 @@
 #include <unordered_map>
 
 #include "glueball/base/fail.h"
+#include "glueball/engine/thread_state.h"
+#include "glueball/interop/native/flows.h"
 #include "glueball/interop/native/sizes.h"
 #include "glueball/interop/native/values.h"
 #include "glueball/io/file.h"
@@ -98,18 +100,27 @@ class Reader {
   }
 
   symbol::Node read_node(const Json& json) {
-    unsupported_.add_other_members(json,
-                                   {"op", "inputs", "attributes", "outputs", "paused", "scope"});
+    unsupported_.add_other_members(
+        json, {"op", "inputs", "attributes", "outputs", "paused", "scope", "subgraphs"});
     symbol::Node node;
     for (const Json& operand : json.at("inputs").array()) {
       node.operands.push_back(read_operand(operand));
     }
-    const Json* attributes = json.find("attributes");
-    node.operation =
-        read_operation(json.at("op").string(), attributes != nullptr ? *attributes : Json::Object(),
-                       node.operands);
     if (const Json* count = json.find("outputs")) {
       node.output_count = parse_index(count->excerpt());
+    }
+    const std::string& name = json.at("op").string();
+    const Json* stated = json.find("attributes");
+    const Json attributes = stated != nullptr ? *stated : Json::Object();
+    if (std::optional<symbol::Flow> flow = read_flow(name, attributes, unsupported_)) {
+      flow->bodies = read_bodies(json.at("subgraphs"));
+      check_flow(*flow, std::ssize(node.operands), node.output_count);
+      node.operation = std::make_shared<symbol::ControlFlow>(std::move(*flow));
+    } else {
+      node.operation = read_operation(name, attributes, node.operands);
+      if (json.find("subgraphs") != nullptr) {
+        unsupported_.add(fmt::format("subgraphs in '{}'", name));
+      }
     }
     if (const Json* paused = json.find("paused")) {
       node.paused = paused->boolean();
@@ -118,6 +129,18 @@ class Reader {
       node.scope = scope->string();
     }
     return node;
+  }
+
+  std::vector<std::shared_ptr<const symbol::Graph>> read_bodies(const Json& json) {
+    const engine::Override deeper(depth_, depth_ + 1);
+    if (depth_ > symbol::max_flow_depth) {
+      fail<FormatError>("subgraphs are nested more than {} deep", symbol::max_flow_depth);
+    }
+    std::vector<std::shared_ptr<const symbol::Graph>> bodies;
+    for (const Json& body : json.array()) {
+      bodies.push_back(read_graph(body, fmt::format("subgraph {}", bodies.size())));
+    }
+    return bodies;
   }
 
   /// Null for an unknown operator, which is noted. Dynamic sizes are added to `operands`.
@@ -160,6 +183,9 @@ class Reader {
     if (text.starts_with('@')) {
       return {Source::Kind::parameter, parameter_index(rest)};
     }
+    if (text.starts_with('$') && depth_ > 0) {
+      return {Source::Kind::input, parse_index(rest)};
+    }
     if (text.starts_with('$') && input_indices_.contains(rest)) {
       return {Source::Kind::input, input_indices_.at(rest)};
     }
@@ -184,6 +210,8 @@ class Reader {
   const ParameterStore& store_;
   Unsupported& unsupported_;
   const int stored_count_;
+  /// How many subgraphs the one that is being read stands in, itself included.
+  int depth_ = 0;
   symbol::Definition definition_;
   std::unordered_map<std::string, int> input_indices_;
   std::unordered_map<std::string, int> parameter_indices_;

@@ -1,6 +1,7 @@
 #include "glueball/interop/native/symbol_writer.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/interop/native/flows.h"
 #include "glueball/interop/native/sizes.h"
 #include "glueball/interop/native/values.h"
 #include "glueball/symbol/graph.h"
@@ -51,29 +52,30 @@ class Writer {
     return arguments;
   }
 
-  Json write_graph(const symbol::Graph& graph) const {
+  Json write_graph(const symbol::Graph& graph, bool is_body = false) const {
     Json::Array nodes;
     for (const symbol::Node& node : graph.nodes) {
-      nodes.push_back(write_node(node));
+      nodes.push_back(write_node(node, is_body));
     }
     auto output = graph.outputs.begin();
     Json::Object members;
     members.push_back({"nodes", std::move(nodes)});
-    members.push_back({"result", write_tree(graph.result, [&] { return operand(*output++); })});
+    members.push_back(
+        {"result", write_tree(graph.result, [&] { return operand(*output++, is_body); })});
     if (!graph.internals.empty()) {
       Json::Object internals;
       for (const symbol::NamedValue& value : graph.internals) {
-        internals.push_back({value.name, operand(value.source)});
+        internals.push_back({value.name, operand(value.source, is_body)});
       }
       members.push_back({"internals", std::move(internals)});
     }
     return members;
   }
 
-  Json write_node(const symbol::Node& node) const {
+  Json write_node(const symbol::Node& node, bool in_body) const {
     Json::Array operands;
     for (const Source& source : node.operands) {
-      operands.push_back(operand(source));
+      operands.push_back(operand(source, in_body));
     }
     Json attributes = attributes_of(*node.operation, operands);
     Json::Object members = {{"op", node.operation->name()}, {"inputs", std::move(operands)}};
@@ -89,6 +91,13 @@ class Writer {
     if (!node.scope.empty()) {
       members.push_back({"scope", node.scope});
     }
+    if (const symbol::Flow* flow = flow_of(node)) {
+      Json::Array bodies;
+      for (const auto& body : flow->bodies) {
+        bodies.push_back(write_graph(*body, /*is_body=*/true));
+      }
+      members.push_back({"subgraphs", std::move(bodies)});
+    }
     return members;
   }
 
@@ -100,6 +109,9 @@ class Writer {
       operands.resize(operands.size() - count);
       return attributes;
     }
+    if (const auto* control = dynamic_cast<const symbol::ControlFlow*>(&operation)) {
+      return write_flow(control->flow());
+    }
     if (std::optional<Json> attributes = write_size_operation(operation)) {
       return *attributes;
     }
@@ -109,10 +121,11 @@ class Writer {
     return Json::Object();
   }
 
-  Json operand(const Source& source) const {
+  Json operand(const Source& source, bool in_body) const {
     switch (source.kind) {
       case Source::Kind::input:
-        return '$' + definition_.inputs[source.index].name;
+        return '$' +
+               (in_body ? std::to_string(source.index) : definition_.inputs[source.index].name);
       case Source::Kind::parameter:
         return '@' + definition_.parameters[source.index].name;
       case Source::Kind::constant:

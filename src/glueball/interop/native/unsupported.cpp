@@ -7,9 +7,7 @@ namespace glueball::native {
 void Unsupported::add_other_members(const io::Json& object,
                                     std::initializer_list<std::string_view> known) {
   for (const io::Json::Member& member : object.object()) {
-    if (member.key == "subgraphs") {
-      add("subgraphs");
-    } else if (std::find(known.begin(), known.end(), member.key) == known.end()) {
+    if (std::find(known.begin(), known.end(), member.key) == known.end()) {
       add(fmt::format("the field '{}'", member.key));
     }
   }
