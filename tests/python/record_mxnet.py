@@ -9,6 +9,7 @@ from pathlib import Path
 # MXNet's own kernels define its operators, and this engine raises an error where it happens.
 os.environ |= {
     "MXNET_MKLDNN_ENABLED": "0",
+    "MXNET_USE_MKLDNN_RNN": "0",
     "MXNET_ENGINE_TYPE": "NaiveEngine",
     "MXNET_SAFE_ACCUMULATION": "1",
     "MXNET_STORAGE_FALLBACK_LOG_VERBOSE": "0",
