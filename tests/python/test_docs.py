@@ -21,6 +21,12 @@ def test_the_sample_model_learns(tmp_path, monkeypatch):
     assert scope["model"](scope["x"]).argmax(1).tolist() == [0, 1, 2]
 
 
+def test_the_control_flow_samples_run():
+    scope = run_samples("control-flow.md")
+    assert (scope["y"].tolist(), scope["count"].item()) == ([6, -2, 4], 2)
+    assert scope["running"].tolist() == [3, 2, 4]
+
+
 def test_the_sample_of_the_readme_takes_a_step():
     scope = run_samples("../README.md")
     assert scope["loss"].shape == (64,)
