@@ -238,6 +238,10 @@ Definition with_inputs(const Definition& definition, const std::vector<Variable>
   Definition bound = definition;
   if (!has_inputs(definition, inputs)) {
     rebind_arguments(bound, inputs);
+    prune_parameters(bound);
+  }
+  // Only a graph that marks no inputs can have labels among its parameters.
+  if (definition.inputs.empty() && !definition.fully_typed) {
     std::vector<bool> labels = needed_parameters(bound);
     labels.flip();
     change_graphs(bound, [&](Graph& graph) { drop_labels(graph, labels); });

@@ -21,7 +21,9 @@ std::int64_t update_count(const Node& node) {
 /// The nodes and the variables that a graph's outputs need.
 class Needs {
  public:
-  explicit Needs(const Graph& graph) : graph_(graph), nodes_(graph.nodes.size()) {
+  /// `variables` are needed in any case, as are running statistics that only predictions read.
+  Needs(const Graph& graph, std::set<Source> variables)
+      : graph_(graph), nodes_(graph.nodes.size()), others_(std::move(variables)) {
     for (const Source& output : graph.outputs) {
       add(output);
     }
@@ -29,6 +31,8 @@ class Needs {
     }
     add_checks();
   }
+
+  const std::set<Source>& variables() const { return others_; }
 
   bool has(const Source& source) const {
     return source.kind == Kind::node ? nodes_[source.index] : others_.contains(source);
@@ -167,14 +171,19 @@ void move_sources(Graph& graph, FunctionRef<Source(const Source&)> move) {
 }
 
 void prune(Definition& definition) {
-  change_graphs(definition, [](Graph& graph) {
-    const Needs needs(graph);
+  const std::set<Source> for_predicting = Needs(*definition.predict, {}).variables();
+  change_graphs(definition, [&](Graph& graph) {
+    const Needs needs(graph, for_predicting);
     std::vector<bool> needed(graph.nodes.size());
     for (int i = 0; i < std::ssize(needed); ++i) {
       needed[i] = needs.has({Kind::node, i});
     }
     renumber(graph, Kind::node, keep(graph.nodes, needed));
   });
+  prune_parameters(definition);
+}
+
+void prune_parameters(Definition& definition) {
   keep_sources(definition, Kind::parameter, definition.parameters,
                uses(definition, Kind::parameter, definition.parameters.size()));
   keep_sources(definition, Kind::constant, definition.constants,

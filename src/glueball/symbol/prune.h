@@ -14,6 +14,9 @@ void move_sources(Graph& graph, FunctionRef<Source(const Source&)> move);
 /// Drops the nodes, the parameters and the constants that the outputs do not need.
 void prune(Definition& definition);
 
+/// Drops only the parameters and the constants that no node or output uses.
+void prune_parameters(Definition& definition);
+
 /// Drops each argument that has tensors, if no graph uses any of them.
 void prune_arguments(Definition& definition);
 
