@@ -7,8 +7,9 @@ copies of the original's parameters and children, so whatever was tied or shared
 from typing import Any
 
 from glueball import _blocks, _recipes, errors
-from glueball._core import Parameter
+from glueball._core import Parameter, ParameterStore
 from glueball._core.nn import Block, SymbolBlock
+from glueball._core.symbol import Symbol
 
 _NOT_COPIED = ("__recipe__", "__part_of__")
 
@@ -17,7 +18,7 @@ def reduce(self: Any) -> tuple[Any, ...]:
     """`Block.__reduce__`."""
     state = self.__getstate__()
     if isinstance(self, SymbolBlock):
-        return _import, (self._to_bytes(),), state
+        return _import, (self.symbol, self.collect_params()), state
     if "__part_of__" not in vars(self):
         return _rebuild, (type(self), *self.__recipe__), state
     owner, name = self.__part_of__
@@ -26,8 +27,8 @@ def reduce(self: Any) -> tuple[Any, ...]:
     return _part, (owner(), name), state
 
 
-def _import(model: bytes) -> Block:
-    return SymbolBlock._from_bytes(model)
+def _import(symbol: Symbol, parameters: ParameterStore) -> Block:
+    return SymbolBlock._over(symbol, parameters)
 
 
 def _rebuild(cls: type, base: type, settings: dict[str, Any]) -> Any:

@@ -27,7 +27,6 @@ void bind_model(nb::module_& module) {
   bind_mxnet_arrays(symbol);
   bind_symbol_block(layers);
   bind_tracing(layers);
-  bind_importing();
 
   nb::module_ loss = module.def_submodule("loss");
   bind_losses(loss);

@@ -19,12 +19,14 @@ ModelFile::ModelFile(nb::handle source) {
   if (PyObject_CheckBuffer(contents.ptr()) != 0) {
     const nb::bytes bytes(contents);
     text_.assign(bytes.c_str(), bytes.size());
-  } else if (FilePath path; contents.is(source) && load(source, path)) {
+  } else if (!contents.is(source)) {
+    fail<TypeError>("a model is read from a binary stream, but this gives {}",
+                    class_name(contents));
+  } else {
+    FilePath path;
+    load(source, path);
     text_ = std::move(path.text);
     is_path_ = true;
-  } else {
-    fail<TypeError>("a model's file is a path, bytes or a binary stream, not {}",
-                    class_name(source));
   }
 }
 

@@ -13,7 +13,6 @@ void bind_symbol(nb::module_& module);
 void bind_mxnet_arrays(nb::module_& module);
 void bind_symbol_block(nb::module_& module);
 void bind_tracing(nb::module_& module);
-void bind_importing();
 void bind_losses(nb::module_& module);
 void bind_metrics(nb::module_& module);
 void bind_optimizer(nb::module_& module);

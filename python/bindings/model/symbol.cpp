@@ -1,4 +1,5 @@
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/define.h"
@@ -8,6 +9,9 @@
 #include "glueball/base/fail.h"
 #include "glueball/interop/model_file.h"
 #include "glueball/interop/mxnet/table.h"
+#include "glueball/interop/native/symbol_reader.h"
+#include "glueball/interop/native/symbol_writer.h"
+#include "glueball/symbol/graph.h"
 
 namespace glueball::python {
 namespace {
@@ -55,6 +59,34 @@ Symbol load_symbol(nb::handle file, const std::optional<CustomOperators>& custom
   std::optional<Symbol> graph;
   model.open([&](std::istream& stream) { graph = symbol::load(stream, options); });
   return *graph;
+}
+
+/// The graph in our format, its constants, parameters with no values, and what its dtypes stand
+/// for.
+using State = std::tuple<std::string, Tensors, ParameterStore, std::vector<DType>>;
+
+State get_state(const Symbol& self) try {
+  const native::WrittenSymbol written = native::write_symbol(self);
+  const ParameterStore parameters;
+  for (const Variable& variable : self.parameters()) {
+    parameters.root().share(variable.name, make_parameter(variable));
+  }
+  std::vector<DType> dtypes(all_dtypes.size());
+  std::transform(all_dtypes.begin(), all_dtypes.end(), dtypes.begin(), self.definition().dtypes);
+  return {written.json.dump(), written.constants, parameters, dtypes};
+} catch (const ValueError&) {
+  fail<TypeError>("a graph from another format cannot be pickled; pickle its glueball.trace");
+}
+
+void set_state(Symbol* self, const State& state) {
+  const auto& [json, constants, parameters, dtypes] = state;
+  native::Unsupported unsupported;
+  symbol::Definition definition =
+      read_symbol(io::Json::parse(json), parameters, constants, unsupported).definition();
+  for (std::size_t i = 0; i < all_dtypes.size(); ++i) {
+    definition.dtypes.replace(all_dtypes[i], dtypes.at(i));
+  }
+  new (self) Symbol(std::move(definition));
 }
 
 void bind_variable(nb::module_& module) {
@@ -128,6 +160,9 @@ void bind_symbol(nb::module_& module) {
            "The part of the graph that computes an output or an inner value.")
       .def("__getitem__", output_at, "index"_a)
       .def("__len__", [](const Symbol& self) { return self.list_outputs().size(); })
+      .def("__getstate__", get_state)
+      .def("__setstate__", set_state)
+      .def("__reduce__", reduce_to_state)
       .def("__copy__", [](const Symbol& self) { return self; })
       .def("__deepcopy__", [](const Symbol& self, nb::handle /*memo*/) { return self; })
       .def("__repr__", [](const Symbol& self) {

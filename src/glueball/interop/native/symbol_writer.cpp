@@ -145,6 +145,13 @@ class Writer {
 
 }  // namespace
 
-WrittenSymbol write_symbol(const Symbol& symbol) { return Writer(symbol.definition()).write(); }
+WrittenSymbol write_symbol(const Symbol& symbol) {
+  for (const symbol::Variable& input : symbol.inputs()) {
+    if (!input.dtype || !input.shape) {
+      fail("the format needs the dtype and the rank of '{}'; trace the block first", input.name);
+    }
+  }
+  return Writer(symbol.definition()).write();
+}
 
 }  // namespace glueball::native
