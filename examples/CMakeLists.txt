@@ -7,4 +7,5 @@ endforeach()
 
 if(GLUEBALL_BUILD_TESTS)
   add_test(NAME shared_encoder COMMAND shared_encoder)
+  add_test(NAME fine_tune COMMAND fine_tune)
 endif()
