@@ -42,3 +42,10 @@ def test_the_detection_sample_pads_its_result():
     scope = run_samples("detection.md")
     assert scope["kept"].tolist() == [1, 2, -1]
     assert scope["features"].sum(axis=(1, 2, 3)).tolist() == [64, 64, 0]
+
+
+def test_the_samples_of_the_export_page_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scope = run_samples("export.md")
+    assert scope["shapes"].outputs == [(7, 10)]
+    assert scope["block"](scope["x"]).shape == (2, 8, 14, 14)

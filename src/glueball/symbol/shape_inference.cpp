@@ -78,7 +78,7 @@ class Solver final : public ShapeInference {
   std::optional<Dims> starting_shape(const Variable& variable, const Shapes& given) const {
     const auto found = given.find(variable.name);
     if (found == given.end()) {
-      return variable.shape ? variable.shape : variable.example;
+      return is_complete(variable.shape) || !variable.example ? variable.shape : variable.example;
     }
     if (!definition_.fully_typed || !variable.shape) {
       return found->second;
