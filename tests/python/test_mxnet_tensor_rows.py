@@ -68,6 +68,20 @@ def test_a_row_traces_with_dynamic_axes(case):
         np.testing.assert_array_equal(traced(x).numpy(), block(x).numpy(), strict=True)
 
 
+@pytest.mark.parametrize(
+    "between",
+    [
+        lambda w: Op("_mul_scalar", w, scalar=0.5, is_int=False),
+        lambda w: Op("transpose", Op("exp", w)),
+        lambda w: Op("sum", w, axis=0),
+    ],
+)
+def test_an_input_dtype_reaches_a_weight_that_states_another(between):
+    case = Op("broadcast_add", X, between((4, 4)))
+    symbol = gb.symbol.load(case.json(1, {"x1": "float32"}).encode())
+    assert [str(dtype) for dtype in symbol.infer_type(x0="float16")[0]] == ["float16"] * 2
+
+
 COUNT = 20_000
 
 

@@ -195,8 +195,8 @@ void of_tensor_and_number(Op& op, const Function& function, bool number_first) {
     const std::optional<DType> wanted = types.get(output());
     if (given) {
       types.require(output(), result_dtype(result, with_number(*given, is_whole, result)));
-    } else if (wanted && result != Result::truth) {
-      types.suggest(operand(0), *wanted);
+    } else if (wanted && is_floating(*wanted)) {
+      flows_back(types, *wanted, with_number(DType::int32, is_whole, result));
     }
   };
   op.run = [=, apply = function.apply](const Call& x) {

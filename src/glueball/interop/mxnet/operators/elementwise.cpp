@@ -116,7 +116,7 @@ void define_function(Op& op, const Function& function) {
       if (const std::optional<DType> dtype = types.get(operand(0))) {
         types.require(output(), real_dtype(*dtype));
       } else if (const std::optional<DType> result = types.get(output())) {
-        types.suggest(operand(0), *result);
+        flows_back(types, *result, DType::float32);
       }
     };
   }

@@ -70,7 +70,7 @@ void computes(Op& op, DTypeRule rule, Op::Key key, std::function<Tensor(const Te
     } else if (const std::optional<DType> given = types.get(operand(0))) {
       types.require(output(), rule(*given));
     } else if (const auto wanted = types.get(output()); wanted && is_floating(*wanted)) {
-      types.suggest(operand(0), *wanted);
+      flows_back(types, *wanted, rule(DType::int32));
     }
   };
   op.run = [=, function = std::move(function)](const Call& x) {

@@ -43,6 +43,10 @@ void promotes(TypeInference& types, symbol::Port a, symbol::Port b) {
   }
 }
 
+void flows_back(TypeInference& types, DType dtype, DType from_integers) {
+  dtype == from_integers ? types.suggest(operand(0), dtype) : types.require(operand(0), dtype);
+}
+
 void gives_dtype(Op& op, DType dtype) {
   op.types = [=](TypeInference& types) { types.require(output(), types.actual(dtype)); };
 }

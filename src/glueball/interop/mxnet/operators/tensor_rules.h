@@ -25,6 +25,10 @@ void keeps_dtype(TypeInference& types);
 /// The dtype rule of two operands that promote. A weight is like the other operand.
 void promotes(TypeInference& types, symbol::Port a, symbol::Port b);
 
+/// Gives the first operand the float dtype of the output. That is only a suggestion if it is also
+/// what an integer operand would give.
+void flows_back(TypeInference& types, DType dtype, DType from_integers);
+
 /// Has the output be `dtype`, whatever the operands are.
 void gives_dtype(Op& op, DType dtype);
 
