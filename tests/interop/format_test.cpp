@@ -78,19 +78,32 @@ TEST(Format, AllThatIsUnsupportedIsListedAtOnce) {
       {R"("multiply")", R"("fft")"},
       {R"("add")", R"("vmap", "subgraphs": {})"},
       {R"("shape": [2, 1])", R"("shape": [2, 1], "order": "F")"},
-      {R"("result")", R"("size_checks": [], "device": 0, "result")"},
+      {R"("result")", R"("device": 0, "result")"},
       {"state", "sparse", "glueball.parameters"},
   });
-  EXPECT_TRUE(raises<FormatError>(
-      [&] { import_contents(contents); },
-      {"operator 'fft'", "operator 'vmap'", "subgraphs", "attribute 'order' of reshape",
-       "size checks", "field 'device'", "flag \"sparse\""}));
+  EXPECT_TRUE(
+      raises<FormatError>([&] { import_contents(contents); },
+                          {"operator 'fft'", "operator 'vmap'", "subgraphs",
+                           "attribute 'order' of reshape", "field 'device'", "flag \"sparse\""}));
 }
 
-TEST(Format, DynamicSizesAreRefusedByName) {
-  EXPECT_TRUE(is_refused(edited({{"[2]", R"(["batch"])"}}), "dynamic sizes"));
-  EXPECT_TRUE(is_refused(edited({{"[2, 1]", R"([{"add": ["batch", 1]}, 1])"}}), "dynamic sizes"));
-  EXPECT_TRUE(is_refused(edited({{"0.5", R"({"size": "batch"})"}}), "dynamic sizes"));
+TEST(Format, SizesAreNodesThatAttributesAndOperandsReferTo) {
+  io::Safetensors contents = handwritten();
+  contents.metadata["glueball.graph"] = R"({
+    "arguments": {"x": {"tensor": {"name": "x", "dtype": "float32", "shape": ["n"]}}},
+    "predict": {
+      "nodes": [
+        {"op": "size_of", "inputs": ["$x"], "attributes": {"axis": 0}},
+        {"op": "size_check", "inputs": ["%0", 6], "outputs": 0,
+         "attributes": {"relation": "<", "condition": "n < 6"}},
+        {"op": "size_divide", "inputs": ["%0", 2]},
+        {"op": "reshape", "inputs": ["$x"], "attributes": {"shape": ["%2", 2]}},
+        {"op": "multiply", "inputs": ["%3", "%0"]}],
+      "result": {"tensor": "%4"}}})";
+  nn::SymbolBlock model = import_contents(contents);
+  EXPECT_TRUE(holds(model(asarray({1.F, 2.F, 3.F, 4.F})), {2, 2}, {4, 8, 12, 16}));
+  EXPECT_EQ(model.symbol().infer_shape({{"x", {2}}}).outputs[0], (Dims{1, 2}));
+  EXPECT_TRUE(raises<ValueError>([&] { model(sample({6}, 1)); }, {"n < 6", "6 < 6 is false"}));
 }
 
 TEST(Format, DamageIsRefusedWithItsPlaceAndCause) {
@@ -108,7 +121,14 @@ TEST(Format, DamageIsRefusedWithItsPlaceAndCause) {
       {{", 0.5", ""}, "node 2: subtract takes 2 inputs, not 1"},
       {{R"(["$x", "@last"])", "[]"}, "train: node 0: update_parameter takes 2 inputs, not 0"},
       {{"[2, 1]", "true"}, "node 3: shape: expected an array"},
-      {{R"("scope": "body")", R"("shapes": [[], []])"}, "2 shapes for 1 outputs"},
+      {{"[2, 1]", R"(["%3", 1])"}, "node 3 (reshape) uses node 3"},
+      {{"[2, 1]", R"(["batch", 1])"}, "\"batch\" refers to nothing"},
+      {{"[2]", R"(["n"], "example": [2, 2])"}, "the example (2, 2) does not fit the shape (n,)"},
+      {{R"("add")", R"("size_of", "attributes": {"axis": -1})"}, "the axis must be from 0"},
+      {{R"("add")", R"("size_of", "attributes": {"axis": 0})"}, "size_of takes 1 inputs, not 2"},
+      {{R"("add")", R"("size_check", "attributes": {"relation": ">"})"}, "the relation '>'"},
+      {{R"("result")", R"("internals": {"a": "%9"}, "result")"}, "'a' uses node 9"},
+      {{R"("predict")", R"("output_names": [], "predict")"}, "0 output_names for 1 outputs"},
       {{"float32", "float8"}, "float8"},
       {{"[2]", "[-2]"}, "negative"},
       {{"tuple", "set"}, "'set' is none of"},

@@ -6,6 +6,7 @@
 #include "glueball/autograd/modes.h"
 #include "glueball/ops/activation.h"
 #include "glueball/ops/creation.h"
+#include "glueball/ops/indexing.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/random.h"
 #include "glueball/ops/reduction.h"
@@ -193,14 +194,35 @@ TEST(SymbolBlock, AnotherShapeOrDTypeIsAnErrorThatNamesIt) {
   EXPECT_TRUE(raises<TypeError>([&] { traced(pair_of()); }, {"'step'", "float64", "float32"}));
 }
 
-TEST(SymbolBlock, ASizeThatValuesDecideIsChecked) {
+TEST(SymbolBlock, ASizeThatValuesDecideIsDynamic) {
   FunctionBlock block = block_of([](const Tensor& n) {
     const Tensor steps = arange(n);
     return sum(steps) / steps.size();
   });
   nn::SymbolBlock imported = round_trip(block, {{asarray(3.F)}});
   EXPECT_TRUE(holds(imported(asarray(2.5F)), {}, {1}));
-  EXPECT_TRUE(raises<ValueError>([&] { imported(asarray(5.F)); }, {"arange", "(5,)", "(3,)"}));
+  EXPECT_TRUE(holds(imported(asarray(5.F)), {}, {2}));
+}
+
+TEST(SymbolBlock, SizesStaySymbolicUntilTheHostTakesTheNumber) {
+  FunctionBlock block = block_of([](const Tensor& x) {
+    const Size count = min_size(as_size(x[0]), x.size(0) - 1);
+    return x[Slice({}, count)] * static_cast<double>(x.size(0) / 4);
+  });
+  nn::SymbolBlock imported =
+      round_trip(block, {{asarray({1, 0, 0, 0})}}, {.dynamic = {{"x", {{0, "n"}}}}});
+  EXPECT_TRUE(holds(imported(asarray({2, 3, 4, 5, 6})), {2}, {2, 3}));
+  EXPECT_TRUE(holds(imported(asarray({9, 3, 4, 5})), {3}, {9, 3, 4}));
+  EXPECT_TRUE(raises<ValueError>([&] { imported(asarray({1, 2})); }, {"n // 4 == 1"}));
+}
+
+TEST(SymbolBlock, SizesCutNoHybridGraph) {
+  FunctionBlock block = block_of([](const Tensor& x) {
+    const Tensor tail = relu(x[Slice(1, {})] * 2);
+    return tail / tail.size(0) + 1;
+  });
+  nn::SymbolBlock traced = trace(block, {{sample({3}, 1)}}, {.dynamic = {{"x", {{0, "n"}}}}});
+  EXPECT_EQ(traced.explain(sample({100}, 1)), block.explain(sample({100}, 1)));
 }
 
 TEST(SymbolBlock, IntermediatesAreDroppedSoThatAChainFuses) {

@@ -23,7 +23,7 @@ const Rows rows = {
        });
      }},
     moving_case(
-        "unstack", {2, 40}, [](const Tensor& x) { return unstack(x, -1)[35]; }, {2},
+        "unstack", {2, 40}, [](const Tensor& x) { return unstack(x, -1).at(35); }, {2},
         [](const Dims& i) {
           return Dims{i[0], 35};
         }),
