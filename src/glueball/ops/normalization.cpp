@@ -143,14 +143,14 @@ struct ChannelMoments {
 };
 
 // One of the operands of `batch_norm` that has a value for each channel of `x`.
-Tensor checked_column(std::string_view what, const Tensor& values, const Layout& x) {
+Tensor checked_column(std::string_view what, const Tensor& values, const Tensor& input) {
+  const Layout& x = engine::layout_of(input);
   if (!values.defined()) {
     fail("batch_norm: {} is an undefined tensor", what);
   }
-  const Dims& dims = engine::layout_of(values).dims;
-  if (dims != Dims{x.dims[1]}) {
-    fail("batch_norm: {} has the shape {}, but the input {} has {} channels", what, dims, x.dims,
-         x.dims[1]);
+  if (values.rank() != 1 || values.size(0) != input.size(1)) {
+    fail("batch_norm: {} has the shape {}, but the input {} has {} channels", what, values.shape(),
+         x.dims, x.dims[1]);
   }
   return widen(as_column(values, x));
 }
@@ -169,11 +169,11 @@ Tensor batch_norm(const Tensor& x, const Tensor& mean, const Tensor& variance, c
   if (!(epsilon >= 0)) {
     fail("batch_norm: epsilon must be at least 0, not {}", epsilon);
   }
-  const Tensor centre = checked_column("the mean", mean, layout);
-  const Tensor spread = sqrt(checked_column("the variance", variance, layout) + epsilon);
+  const Tensor centre = checked_column("the mean", mean, x);
+  const Tensor spread = sqrt(checked_column("the variance", variance, x) + epsilon);
   const Tensor scale =
-      gamma.defined() ? checked_column("gamma", gamma, layout) / spread : reciprocal(spread);
-  const Tensor shift = beta.defined() ? checked_column("beta", beta, layout) : zeros_like(centre);
+      gamma.defined() ? checked_column("gamma", gamma, x) / spread : reciprocal(spread);
+  const Tensor shift = beta.defined() ? checked_column("beta", beta, x) : zeros_like(centre);
   return engine::apply(Rescale{}, x, centre, scale, shift);
 }
 

@@ -8,6 +8,7 @@
 #include "glueball/engine/thread_state.h"
 #include "glueball/kernels/visit_element.h"
 #include "glueball/ops/gather.h"
+#include "glueball/ops/math.h"
 #include "glueball/ops/matmul.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/precision.h"
@@ -109,6 +110,15 @@ void check_options(const AttentionOptions& options, const Dims& scores) {
   broadcast_dims("scaled_dot_product_attention: the mask and the scores", mask.dims, scores);
 }
 
+// A dynamic size is no number for the host, so operators take the same correctly rounded steps.
+Tensor with_scale(const Tensor& query, std::optional<double> scale) {
+  const Size size = query.size(-1);
+  if (scale || size.term() == 0) {
+    return query * (scale ? *scale : 1 / std::sqrt(std::int64_t{size}));
+  }
+  return query * astype(1 / sqrt(full({}, size, DType::float64)), query.dtype());
+}
+
 // What the mask and causality add to `scores`, in no more axes than they need.
 Tensor bias_for(const Tensor& scores, const AttentionOptions& options) {
   Tensor bias = zeros({1}, scores.dtype());
@@ -154,8 +164,7 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
                                     const AttentionOptions& options) {
   check_options(options, check_attention(engine::layout_of(query), engine::layout_of(key),
                                          engine::layout_of(value)));
-  const double scale = options.scale ? *options.scale : 1 / std::sqrt(std::int64_t{query.size(-1)});
-  const Tensor scaled = widen(query) * scale;
+  const Tensor scaled = with_scale(widen(query), options.scale);
   Tensor scores = matmul(scaled, matrix_transpose(widen(key)));
   if (options.mask.defined() && !stretches_to(options.mask, scores)) {
     fail("{}: the mask {} is larger than the scores {}", attention, options.mask.shape(),

@@ -22,7 +22,7 @@ constexpr auto deformable = "deformable_convolution";
 constexpr std::int64_t largest_option = 1 << 14;
 
 void check_image(std::string_view who, const Tensor& x, const Tensor& places) {
-  const Dims& dims = layout_of(x).dims;
+  const Shape dims = x.shape();
   if (dims.size() < 3 || dims.size() > 5 || std::count(dims.begin() + 2, dims.end(), 0) > 0) {
     fail("{}: takes (batch, channels) and 1 to 3 spatial axes that are not empty, not the shape {}",
          who, dims);
@@ -112,9 +112,9 @@ std::int64_t option_on(int axis, int rank, std::string_view option, const Dims& 
 std::int64_t check_deformable(const Tensor& x, const Tensor& weight, const Tensor& offsets,
                               std::int64_t groups) {
   check_image(deformable, x, offsets);
-  const Dims& in = layout_of(x).dims;
-  const Dims& kernel = layout_of(weight).dims;
-  const Dims& moves = layout_of(offsets).dims;
+  const Shape in = x.shape();
+  const Dims kernel = weight.shape().dims();
+  const Shape moves = offsets.shape();
   if (weight.dtype() != x.dtype()) {
     fail<TypeError>("{}: the input is {} but the weight is {}; cast one with astype", deformable,
                     x.dtype(), weight.dtype());
@@ -147,8 +147,8 @@ Tensor taps_last(const Tensor& tensor, Size taps) {
 Tensor grid_sample(const Tensor& x, const Tensor& grid, const GridSampleOptions& options) {
   check_image("grid_sample", x, grid);
   const int axes = x.rank() - 2;
-  const Dims& points = layout_of(grid).dims;
-  if (points.size() < 2 || points[0] != layout_of(x).dims[0] || points.back() != axes) {
+  const Shape points = grid.shape();
+  if (points.size() < 2 || points[0] != x.size(0) || points.back() != axes) {
     fail("grid_sample: the grid for {} must be ({}, ..., {}), not {}", layout_of(x).dims,
          layout_of(x).dims[0], axes, points);
   }
@@ -176,12 +176,11 @@ Tensors deformed_taps(const Tensor& x, const Tensor& weight, const Tensor& offse
     const std::int64_t after =
         option_on(paddings - rank + axis, paddings, "padding", options.padding, 0);
     const std::int64_t width = layout_of(weight).dims[2 + axis];
-    const std::int64_t slack =
-        layout_of(x).dims[2 + axis] + before + after - dilation * (width - 1) - 1;
-    if (slack < 0 || layout_of(offsets).dims[2 + axis] != slack / stride + 1) {
+    const Size slack = x.size(2 + axis) + (before + after - dilation * (width - 1) - 1);
+    if (slack < 0 || offsets.size(2 + axis) != slack / stride + 1) {
       fail("{}: the offsets {} need one place for each output, and axis {} of {} gives {}",
            deformable, layout_of(offsets).dims, 2 + axis, layout_of(x).dims,
-           slack < 0 ? 0 : slack / stride + 1);
+           max_size(slack / stride + 1, 0));
     }
     later_taps /= width;
     const Tensor within = floor_divide(arange(taps), later_taps) % width * dilation;
@@ -216,9 +215,9 @@ Tensor deformable_convolution(const Tensor& x, const Tensor& weight, const Tenso
   if (!mask.defined()) {
     return convolve_at(x, weight, pixels, {}, options.groups);
   }
-  Dims expected = layout_of(offsets).dims;
-  expected[1] /= x.rank() - 2;
-  if (layout_of(mask).dims != expected) {
+  Shape expected = offsets.shape();
+  expected[1] = expected[1] / (x.rank() - 2);
+  if (mask.shape() != expected) {
     fail("{}: the mask has the shape {} instead of {}", deformable, layout_of(mask).dims, expected);
   }
   return convolve_at(x, weight, pixels, taps_last(mask, pixels[0].size(-1)), options.groups);
