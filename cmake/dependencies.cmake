@@ -37,6 +37,10 @@ glueball_require(JPEG libjpeg-dev)
 # Debian's CMake package of libzip fails unless three command-line tools are installed as well.
 glueball_require_library(libzip::zip zip libzip-dev)
 glueball_require_library(spng::spng spng libspng-dev)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_message.hpp)
+if(NOT PROTOZERO_INCLUDE_DIR)
+  glueball_missing(protozero libprotozero-dev)
+endif()
 
 if(GLUEBALL_BUILD_CLI OR GLUEBALL_BUILD_PYTHON)
   glueball_require(CLI11 libcli11-dev)

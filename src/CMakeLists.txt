@@ -4,6 +4,7 @@ add_library(glueball::glueball ALIAS glueball)
 
 target_compile_features(glueball PUBLIC cxx_std_20)
 target_include_directories(glueball PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+target_include_directories(glueball SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(glueball PRIVATE
   hwy::hwy fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB libzip::zip JPEG::JPEG spng::spng
   Threads::Threads)

@@ -21,7 +21,9 @@ LAYERS = [
     {"interop"},
 ]
 DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in folders}
-DEPENDENCIES = re.compile(r"(hwy|fmt|nlohmann|Random123|CLI)/|(zlib|zip|jpeglib|jerror|spng)\.h")
+DEPENDENCIES = re.compile(
+    r"(hwy|fmt|nlohmann|protozero|Random123|CLI)/|(zlib|zip|jpeglib|jerror|spng)\.h"
+)
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 
