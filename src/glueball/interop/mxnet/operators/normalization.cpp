@@ -196,7 +196,8 @@ void local_response_norm(Op& op) {
 
 Rows normalization_rows() {
   return {
-      {"BatchNorm BatchNorm_v1 CuDNNBatchNorm _npx_batch_norm _contrib_SyncBatchNorm "
+      {"BatchNorm BatchNorm_v1 CuDNNBatchNorm _npx_batch_norm _npx_sync_batch_norm "
+       "_contrib_SyncBatchNorm "
        "_contrib_BatchNormWithReLU",
        batch_norm_row},
       {"LayerNorm _npx_layer_norm", layer_norm_row},

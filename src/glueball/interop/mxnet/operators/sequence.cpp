@@ -157,13 +157,16 @@ void cross_mix(Op& op) {
 }  // namespace
 
 Rows sequence_rows() {
-  return {{"SequenceMask _npx_sequence_mask", mask},
-          {"SequenceLast _npx_sequence_last", last},
-          {"SequenceReverse _npx_sequence_reverse", reverse},
-          {"_contrib_interleaved_matmul_selfatt_qk", self_scores},
-          {"_contrib_interleaved_matmul_selfatt_valatt", self_mix},
-          {"_contrib_interleaved_matmul_encdec_qk", cross_scores},
-          {"_contrib_interleaved_matmul_encdec_valatt", cross_mix}};
+  return {
+      {"SequenceMask _npx_sequence_mask", mask},
+      {"SequenceLast _npx_sequence_last", last},
+      {"SequenceReverse _npx_sequence_reverse", reverse},
+      {"_contrib_interleaved_matmul_selfatt_qk _npx_interleaved_matmul_selfatt_qk", self_scores},
+      {"_contrib_interleaved_matmul_selfatt_valatt _npx_interleaved_matmul_selfatt_valatt",
+       self_mix},
+      {"_contrib_interleaved_matmul_encdec_qk _npx_interleaved_matmul_encdec_qk", cross_scores},
+      {"_contrib_interleaved_matmul_encdec_valatt _npx_interleaved_matmul_encdec_valatt",
+       cross_mix}};
 }
 
 }  // namespace glueball::mxnet
