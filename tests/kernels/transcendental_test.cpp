@@ -118,6 +118,7 @@ TEST(Transcendentals, LogarithmsOfPowersOfTheirBaseAreWhole) {
     for (const int base : {2, 10}) {
       Arguments arguments;
       Reals exponents;
+      // NOLINTNEXTLINE(bugprone-float-loop-counter): it ends at the first inexact power.
       for (Real power = 1; round_to(power, dtype) == power; power *= base) {
         exponents.push_back(arguments.first.size());
         arguments.add(power, 0);

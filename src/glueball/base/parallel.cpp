@@ -107,7 +107,7 @@ class Pool {
       for (; workers_ < count; ++workers_) {
         std::thread([this, thread = workers_ + 1] { serve(thread); }).detach();
       }
-    } catch (const std::exception&) {
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
       // The threads that exist take the shares of those that the system refused.
     }
   }

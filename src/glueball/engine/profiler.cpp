@@ -70,7 +70,7 @@ void run_for_profilers(FunctionRef<void()> work, FunctionRef<ProfileEvent()> des
         active->add(event, start);
       }
     }
-  } catch (const std::bad_alloc&) {
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
     // The work may have overwritten its input, so it is the event that must be lost.
   }
 }

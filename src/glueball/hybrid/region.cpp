@@ -27,7 +27,7 @@ Region::~Region() {
   thread_state.recorder = nullptr;
   try {
     Graph::current().run({.reason = "the region ended"});
-  } catch (const std::bad_alloc&) {
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
     // Not even setting the graph aside was possible. It stays open, and a read tries again.
   }
 }
