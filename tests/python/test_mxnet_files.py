@@ -11,7 +11,16 @@ import pytest
 
 import glueball as gb
 from glueball import nn
-from mxnet_files import DTYPE_CODES, MAGIC, Graph, container, params, record, sparse_record
+from mxnet_files import (
+    DTYPE_CODES,
+    MAGIC,
+    Graph,
+    container,
+    params,
+    record,
+    shape_field,
+    sparse_record,
+)
 
 imports = nn.SymbolBlock.imports
 load_arrays = gb.symbol.load_arrays
@@ -67,6 +76,12 @@ def test_sparse_records_are_made_dense():
     no_rows = sparse_record((3, 3), SPARSE[:0], np.zeros(0, "int64"))
     loaded = load_arrays(container([rows, sparse_record((3, 3), *CSR), no_rows]))
     np.testing.assert_array_equal([x.numpy() for x in loaded], [SPARSE, SPARSE, 0 * SPARSE])
+
+
+def test_a_stale_shape_of_sparse_values_does_no_harm():
+    whole = sparse_record((3, 3), SPARSE[[0, 2]], np.array([0, 2]))
+    stale = whole.replace(shape_field((2, 3)), shape_field((0, 3)), 1)
+    np.testing.assert_array_equal(load_arrays(container([stale]))[0].numpy(), SPARSE)
 
 
 def test_the_numpy_forms_of_version_2_load():
@@ -192,7 +207,7 @@ def test_a_variable_states_its_shape_dtype_and_initialiser():
 def test_one_error_lists_all_that_is_unsupported():
     graph = Graph().add("_contrib_quantize_v2", "a", "data").add("QActivation", "b", "a")
     graph.add("Activation", "c", "b", act_type="swish").add("Dropout", "d", "c", ratio=1)
-    with pytest.raises(ValueError) as raised:
+    with pytest.raises(ValueError, match="does not support") as raised:
         imports(graph.add("Custom", "e", "d", op_type="mine").json())
     parts = ["int8 operator '_contrib_quantize_v2'", "'QActivation'", "act_type=swish", "'ratio'"]
     assert [p for p in [*parts, "'mine'"] if not re.search(p, str(raised.value))] == []

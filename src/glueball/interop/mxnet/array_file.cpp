@@ -85,12 +85,9 @@ class RecordReader {
   /// The dtype and the shape of one of a sparse array's index arrays.
   engine::Layout index_layout() {
     const DType type = dtype();
-    return engine::Layout::dense(type, stored_shape(shape()));
-  }
-
-  // An array of zeros may have parts that were never given a shape.
-  static Dims stored_shape(const std::optional<Dims>& dims) {
-    return dims && !dims->empty() ? *dims : Dims{0};
+    // In an array of zeros it may never have been given a shape.
+    const Dims dims = shape().value_or(Dims());
+    return engine::Layout::dense(type, {dims.empty() ? 0 : product(dims)});
   }
 
   Tensor elements(const engine::Layout& layout) {
@@ -111,7 +108,9 @@ class RecordReader {
     if (storage < -1 || storage > csr) {
       fail<FormatError>("its storage type is {}, which MXNet does not define", storage);
     }
-    const Dims stored = storage > dense ? stored_shape(shape()) : Dims();
+    if (storage > dense) {
+      shape();  // That of the values. MXNet writes it without waiting for them, so it may be stale.
+    }
     const std::optional<Dims> dims =
         has_storage || version == version_1 ? shape() : sizes<std::uint32_t>(version);
     if (!dims || (dims->empty() && version != version_3)) {
@@ -119,13 +118,20 @@ class RecordReader {
     }
     next<std::uint64_t>();  // The device that it lived on.
     const DType type = dtype();
-    if (storage <= dense) {
-      return elements(engine::Layout::dense(type, *dims));
-    }
-    const engine::Layout row_starts = storage == csr ? index_layout() : engine::Layout();
+    return storage > dense ? sparse(storage == csr, type, *dims)
+                           : elements(engine::Layout::dense(type, *dims));
+  }
+
+  Tensor sparse(bool is_csr, DType type, const Dims& dims) {
+    const engine::Layout row_starts = is_csr ? index_layout() : engine::Layout();
     const engine::Layout indices = index_layout();
-    SparseArray array = {.dims = *dims, .values = elements(engine::Layout::dense(type, stored))};
-    if (storage == csr) {
+    Dims stored = indices.dims;
+    for (std::size_t axis = 1; !is_csr && axis < dims.size(); ++axis) {
+      stored.push_back(dims[axis]);
+    }
+    SparseArray array = {.dims = dims,
+                         .values = elements(engine::Layout::dense(type, checked_shape(stored)))};
+    if (is_csr) {
       array.row_starts = elements(row_starts);
     }
     array.indices = elements(indices);
