@@ -21,6 +21,8 @@ def load_graph(model):
     for index, node in enumerate(graph["nodes"]):
         if node["op"] == "Pooling" and model.name in models.LEGACY_POOLING:
             node["param"]["pooling_convention"] = "full"
+        if node["op"].endswith("RegressionOutput"):
+            node.get("attr", {}).pop("out_grad", None)
         if node["op"] == "Custom":
             # It is beyond the cut, so any operator that loads will do.
             inputs = node["inputs"]
