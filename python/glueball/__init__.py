@@ -12,6 +12,7 @@ from glueball import (
     init as init,
     loss as loss,
     metric as metric,
+    models as models,
     nn as nn,
     optim as optim,
     random as random,

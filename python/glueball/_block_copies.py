@@ -22,7 +22,7 @@ def reduce(self: Any) -> tuple[Any, ...]:
     if "__part_of__" not in vars(self):
         return _rebuild, (type(self), *self.__recipe__), state
     owner, name = self.__part_of__
-    if owner() is None:
+    if owner() is None or Block.children(owner()).get(name) is not self:
         raise errors.TypeError(f"'{name}' can be copied only with the layer that made it")
     return _part, (owner(), name), state
 
@@ -63,6 +63,7 @@ def set_state(self: Block, state: dict[str, Any]) -> None:
     # This reaches the children too, so it comes before they do.
     if attributes.pop("__hybridized__") and not self.hybridized:
         Block.hybridize(self)
+    _restore_replacements(self, parts)
     present = Block.children(self)
     for name, part in parts.items():
         if isinstance(part, Parameter):
@@ -74,6 +75,14 @@ def set_state(self: Block, state: dict[str, Any]) -> None:
     if "__hooks__" in attributes and "__hooks__" not in vars(self):
         self._connect_hooks()
     vars(self).update(attributes)
+
+
+def _restore_replacements(self: Block, parts: dict[str, Any]) -> None:
+    """Takes out what the constructor built where the original has a part of the user's, or none."""
+    for name in _blocks.replaceable_parts(self):
+        part = parts.get(name)
+        if name in Block.children(self) and not hasattr(part, "__part_of__"):
+            delattr(self, name)
 
 
 def _restore_parameter(self: Block, name: str, parameter: Parameter) -> None:

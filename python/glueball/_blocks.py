@@ -76,10 +76,15 @@ def is_built_in_part(self: Block, name: str, child: Block) -> bool:
     return owner() is self and owned_name == name
 
 
+def replaceable_parts(self: Block) -> tuple[str, ...]:
+    """The built-in parts that the block's class lets a user replace, as a model does its head."""
+    return getattr(type(self), "__replaceable__", ())
+
+
 def remove_child(self: Block, name: str) -> None:
     """Takes the child called `name` out of the block."""
     child = Block.children(self)[name]
-    if is_built_in_part(self, name, child):
+    if is_built_in_part(self, name, child) and name not in replaceable_parts(self):
         raise errors.TypeError(f"{type(self).__name__}: its part '{name}' cannot be taken out")
     self._remove_child(name)
 

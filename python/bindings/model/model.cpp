@@ -43,7 +43,10 @@ void bind_model(nb::module_& module) {
   nb::module_ data = module.def_submodule("data");
   bind_data(data);
 
-  for (const nb::module_& classes : {init, layers, loss, optim}) {
+  nb::module_ models = module.def_submodule("models");
+  bind_models(models);
+
+  for (const nb::module_& classes : {init, layers, loss, models, optim}) {
     guard_settings(classes);
   }
 }

@@ -20,6 +20,7 @@ void bind_optimizers(nb::module_& module);
 void bind_schedules(nb::module_& module);
 void bind_trainer(nb::module_& module, nb::module_& optim);
 void bind_data(nb::module_& module);
+void bind_models(nb::module_& module);
 
 // In layers/.
 void bind_activation_layers(nb::module_& module);
