@@ -17,6 +17,9 @@ def _argument_names(block: Block, count: int) -> list[str]:
     if isinstance(block, SymbolBlock):
         return block.argument_names[:count]
     if getattr(block.forward, "__func__", None) is Block.forward:
+        stated = getattr(type(block), "__arguments__", ())
+        if len(stated) >= count:
+            return list(stated[:count])
         leads = isinstance(block, Sequential) and len(block) > 0
         return _argument_names(next(iter(Block.children(block).values())), count) if leads else []
     names = []

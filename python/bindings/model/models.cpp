@@ -142,8 +142,9 @@ void bind_bert(nb::module_& module) {
       Keyword{"activation", &O::activation}, Keyword{"dropout", &O::dropout},
       Keyword{"epsilon", &O::epsilon}, Keyword{"pooler", &O::pooler},
       Keyword{"classes", &O::classes})
-      .parameter("positions", &BERT::positions, "Of shape (max_positions, units).")
-      .parameter("types", &BERT::types, "Of shape (token_types, units).");
+      .parameter("position_table", &BERT::position_table, "Of shape (max_positions, units).")
+      .parameter("type_table", &BERT::type_table, "Of shape (token_types, units).")
+      .attr("__arguments__") = nb::make_tuple("ids", "mask", "types");
 }
 
 Tensor generate(nb::handle self, const Tensor& prompt, std::int64_t count,
@@ -162,7 +163,7 @@ void bind_gpt2(nb::module_& module) {
                    Keyword{"max_positions", &O::max_positions},
                    Keyword{"activation", &O::activation}, Keyword{"dropout", &O::dropout},
                    Keyword{"epsilon", &O::epsilon}, Keyword{"tie_head", &O::tie_head})
-      .parameter("positions", &GPT2::positions, "Of shape (max_positions, units).")
+      .parameter("position_table", &GPT2::position_table, "Of shape (max_positions, units).")
       .def(
           "begin_cache",
           [](nb::handle self, Size batch_size) {
@@ -172,7 +173,8 @@ void bind_gpt2(nb::module_& module) {
           nb::sig("def begin_cache(self, batch_size: typing.SupportsIndex) -> list[typing.Any]"),
           "A cache of no steps: for each layer, the keys and the values.")
       .def("generate", generate, "prompt"_a, "count"_a, nb::kw_only(), "mask"_a = nb::none(),
-           "end_token"_a = nb::none(), "use_cache"_a = true, generate_documentation);
+           "end_token"_a = nb::none(), "use_cache"_a = true, generate_documentation)
+      .attr("__arguments__") = nb::make_tuple("ids", "cache", "mask", "last_only");
 }
 
 nb::object load_pretrained(const FilePath& folder) {

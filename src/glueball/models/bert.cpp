@@ -16,13 +16,13 @@
 namespace glueball::models {
 
 BERT::BERT(const Options& options)
-    : positions(params().create("positions",
-                                {checked_size("BERT: max_positions", options.max_positions),
-                                 checked_size("BERT: units", options.units)},
-                                {.init = init::Normal(0.02)})),
-      types(params().create("types",
-                            {checked_size("BERT: token_types", options.token_types), options.units},
-                            {.init = init::Normal(0.02)})),
+    : position_table(params().create("position_table",
+                                     {checked_size("BERT: max_positions", options.max_positions),
+                                      checked_size("BERT: units", options.units)},
+                                     {.init = init::Normal(0.02)})),
+      type_table(params().create(
+          "type_table", {checked_size("BERT: token_types", options.token_types), options.units},
+          {.init = init::Normal(0.02)})),
       options_(options) {
   const std::int64_t units = options.units;
   add<nn::Embedding>("tokens", checked_size("BERT: vocabulary", options.vocabulary), units,
@@ -59,9 +59,10 @@ Tensor BERT::embed(const Tensor& ids, const Tensor& type_ids) const {
     fail("{}: types must have the shape of ids, {}, but have {}", label(), ids.shape(),
          type_ids.shape());
   }
-  const Tensor by_type = type_ids.defined() ? embedding(type_ids, types.data()) : types.data()[0];
+  const Tensor by_type =
+      type_ids.defined() ? embedding(type_ids, type_table.data()) : type_table.data()[0];
   Tensor x = child(*this, "tokens")(ids) + by_type;
-  x += position_rows(*this, positions, 0, ids.size(1));
+  x += position_rows(*this, position_table, 0, ids.size(1));
   return nn::dropout_in_training(child(*this, "norm")(x), options_.dropout);
 }
 

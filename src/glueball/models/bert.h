@@ -40,9 +40,9 @@ class BERT : public nn::Block {
   const Options& options() const { return options_; }
 
   /// Of shape (max_positions, units).
-  const Parameter positions;
+  const Parameter position_table;
   /// Of shape (token_types, units).
-  const Parameter types;
+  const Parameter type_table;
 
  protected:
   Tree forward_tree(const Arguments& arguments) override;

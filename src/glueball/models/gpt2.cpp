@@ -15,10 +15,10 @@
 namespace glueball::models {
 
 GPT2::GPT2(const Options& options)
-    : positions(params().create("positions",
-                                {checked_size("GPT2: max_positions", options.max_positions),
-                                 checked_size("GPT2: units", options.units)},
-                                {.init = init::Normal(0.02)})),
+    : position_table(params().create("position_table",
+                                     {checked_size("GPT2: max_positions", options.max_positions),
+                                      checked_size("GPT2: units", options.units)},
+                                     {.init = init::Normal(0.02)})),
       options_(options) {
   const auto& tokens = add<nn::Embedding>(
       "tokens", checked_size("GPT2: vocabulary", options.vocabulary), options.units);
@@ -68,7 +68,7 @@ Tensor GPT2::embed_positions(const Tensor& ids, const Tree& cache, const Tensor&
   // The body says what is wrong with a cache of any other form.
   const Tensors cached = cache.flatten();
   const Size past = !cached.empty() && cached[0].rank() == 4 ? cached[0].size(2) : Size(0);
-  Tensor in_order = position_rows(*this, positions, past, ids.size(1));
+  Tensor in_order = position_rows(*this, position_table, past, ids.size(1));
   if (!mask.defined()) {
     return in_order;
   }
@@ -77,7 +77,7 @@ Tensor GPT2::embed_positions(const Tensor& ids, const Tree& cache, const Tensor&
          label(), wanted, mask.shape());
   }
   const Tensor counts = cumulative_sum(astype(astype(mask, DType::boolean), DType::int64), 1);
-  return embedding(maximum(counts[{Slice(), Slice(past, {})}] - 1, 0), positions.data());
+  return embedding(maximum(counts[{Slice(), Slice(past, {})}] - 1, 0), position_table.data());
 }
 
 }  // namespace glueball::models

@@ -52,7 +52,7 @@ class GPT2 : public nn::Block {
   Tensor generate(const Tensor& prompt, std::int64_t count, const GenerateOptions& options = {});
 
   /// Of shape (max_positions, units).
-  const Parameter positions;
+  const Parameter position_table;
 
  protected:
   Tree forward_tree(const Arguments& arguments) override;

@@ -93,8 +93,8 @@ Names with_layers(Names names, std::string_view stack, std::int64_t layers, cons
 
 Names bert_names(std::int64_t layers) {
   return with_layers({{"embeddings.word_embeddings", "tokens"},
-                      {"embeddings.position_embeddings.weight", "positions"},
-                      {"embeddings.token_type_embeddings.weight", "types"},
+                      {"embeddings.position_embeddings.weight", "position_table"},
+                      {"embeddings.token_type_embeddings.weight", "type_table"},
                       {"embeddings.LayerNorm", "norm"},
                       {"pooler.dense", "pooler"},
                       {"classifier", "head"}},
@@ -110,17 +110,19 @@ Names bert_names(std::int64_t layers) {
 }
 
 Names gpt2_names(std::int64_t layers) {
-  return with_layers(
-      {{"wte", "tokens"}, {"wpe.weight", "positions"}, {"ln_f", "body.norm"}, {"lm_head", "head"}},
-      "h", layers,
-      {{"ln_1", "attention_norm"},
-       {"attn.c_attn.query", "attention.query"},
-       {"attn.c_attn.key", "attention.key"},
-       {"attn.c_attn.value", "attention.value"},
-       {"attn.c_proj", "attention.output"},
-       {"ln_2", "feed_forward_norm"},
-       {"mlp.c_fc", "hidden"},
-       {"mlp.c_proj", "output"}});
+  return with_layers({{"wte", "tokens"},
+                      {"wpe.weight", "position_table"},
+                      {"ln_f", "body.norm"},
+                      {"lm_head", "head"}},
+                     "h", layers,
+                     {{"ln_1", "attention_norm"},
+                      {"attn.c_attn.query", "attention.query"},
+                      {"attn.c_attn.key", "attention.key"},
+                      {"attn.c_attn.value", "attention.value"},
+                      {"attn.c_proj", "attention.output"},
+                      {"ln_2", "feed_forward_norm"},
+                      {"mlp.c_fc", "hidden"},
+                      {"mlp.c_proj", "output"}});
 }
 
 /// Our name for `original`. One that `names` lacks stays as it is, for the load to report.
