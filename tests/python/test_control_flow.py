@@ -359,7 +359,7 @@ def test_a_recurrent_layer_exports_for_any_length_and_batch(layer, layout, tmp_p
         lengths = np.arange(shape[1 - time_axis]) * 2 % (shape[time_axis] + 1)
         return sequence(*shape), None, gb.asarray(lengths)
 
-    dynamic = {"x0": {time_axis: "steps", 1 - time_axis: "batch"}, "x2": {0: "batch"}}
+    dynamic = {"x": {time_axis: "steps", 1 - time_axis: "batch"}, "lengths": {0: "batch"}}
     imported = exported(net, path, *inputs(2, 3), dynamic=dynamic)
     assert [node["op"] for node in graph_in(path)["predict"]["nodes"]].count("scan") == 4
     for shape in [(2, 3), (1, 1), (7, 5)]:

@@ -41,6 +41,35 @@ def test_inputs_are_named_by_the_signature_of_forward():
     assert gb.trace(nn.ReLU(), x).input_names == ["x"]
 
 
+STEPS, ROWS, MASK = np.ones((2, 3, 4), "f"), np.ones((2, 4), "f"), np.ones((2, 3), bool)
+
+
+@pytest.mark.parametrize(
+    ("make", "arguments"),
+    [
+        (lambda: nn.LSTM(4, layout="NTC"), {"x": STEPS, "state": None, "lengths": np.arange(2)}),
+        (lambda: nn.GRUCell(4), {"x": ROWS, "state": [ROWS]}),
+        (lambda: nn.Sequential(nn.GRUCell(4)), {"x": ROWS, "state": [ROWS]}),
+        (lambda: nn.MultiHeadAttention(4, 2), {"query": STEPS, "key": STEPS, "value": STEPS}),
+        (lambda: nn.TransformerEncoderLayer(4, 2), {"x": STEPS, "key_mask": MASK}),
+        (lambda: nn.TransformerEncoder(4, 2, 1), {"x": STEPS, "key_mask": MASK}),
+        (lambda: nn.TransformerDecoderLayer(4, 2), {"x": STEPS, "memory": STEPS}),
+        (lambda: nn.TransformerDecoder(4, 2, 1), {"x": STEPS, "memory": STEPS}),
+        (gb.loss.L2, {"prediction": ROWS, "label": ROWS}),
+        (gb.loss.Triplet, {"anchor": ROWS, "positive": ROWS, "negative": ROWS}),
+        (gb.loss.CosineEmbedding, {"first": ROWS, "second": ROWS, "label": np.ones(2, "f")}),
+        (gb.loss.CTC, {"prediction": STEPS, "label": np.ones((2, 1), int)}),
+    ],
+)
+def test_a_built_in_block_and_its_trace_take_the_same_keywords(make, arguments):
+    block = make()
+    traced = gb.trace(block, *arguments.values())
+    assert traced.argument_names == list(arguments)
+    results = [model(**arguments) for model in (block, traced)]
+    first, second = (result[0] if isinstance(result, tuple) else result for result in results)
+    assert bits(first) == bits(second)
+
+
 def test_hooks_are_traced():
     relu = nn.ReLU()
     with relu.register_forward_hook(lambda block, args, y: y + 1):

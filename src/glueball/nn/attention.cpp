@@ -4,6 +4,7 @@
 
 #include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
+#include "glueball/nn/argument_names.h"
 #include "glueball/nn/dense.h"
 #include "glueball/nn/layer_support.h"
 #include "glueball/nn/sequence_support.h"
@@ -62,8 +63,7 @@ Tensors MultiHeadAttention::begin_cache(Size batch_size) const {
 }
 
 Tree MultiHeadAttention::forward_tree(const Arguments& arguments) {
-  const std::vector<Tree> given =
-      arguments.bind(label(), {"query", "key", "value", "key_mask", "mask", "cache"}, 5);
+  const std::vector<Tree> given = arguments.bind(label(), signature::attention(), 5);
   const Tensor& query_input = tensor_argument(*this, "query", given[0]);
   const Tensor& key_input =
       given[1].is_none() ? query_input : tensor_argument(*this, "key", given[1]);

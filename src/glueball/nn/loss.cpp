@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "glueball/base/fail.h"
+#include "glueball/nn/argument_names.h"
 #include "glueball/nn/layer_support.h"
 #include "glueball/ops/activation.h"
 #include "glueball/ops/ctc.h"
@@ -122,7 +123,7 @@ Tensor normalized(const Tensor& x) {
 }  // namespace
 
 Tree Loss::forward_tree(const Arguments& arguments) {
-  const auto bound = arguments.bind(label(), {"prediction", "label", "sample_weight"}, 1);
+  const auto bound = arguments.bind(label(), nn::signature::loss(), 1);
   return per_sample(*this, bound[0], compute(widened(*this, bound[0]), bound[1]), bound[2]);
 }
 
@@ -274,8 +275,7 @@ Tensor Poisson::compute(const Tensor& prediction, const Tensor& target) {
 Triplet::Triplet(double margin) : margin_(nn::finite("Triplet: margin", margin)) {}
 
 Tree Triplet::forward_tree(const Arguments& arguments) {
-  const auto bound =
-      arguments.bind(label(), {"anchor", "positive", "negative", "sample_weight"}, 1);
+  const auto bound = arguments.bind(label(), nn::signature::triplet(), 1);
   const Tensor anchor = widened(*this, bound[0]);
   const Tensor to_positive = square(anchor - like(*this, anchor, bound[1]));
   const Tensor gaps = to_positive - square(anchor - like(*this, anchor, bound[2]));
@@ -287,7 +287,7 @@ CosineEmbedding::CosineEmbedding(double margin)
     : margin_(nn::finite("CosineEmbedding: margin", margin)) {}
 
 Tree CosineEmbedding::forward_tree(const Arguments& arguments) {
-  const auto bound = arguments.bind(label(), {"first", "second", "label", "sample_weight"}, 1);
+  const auto bound = arguments.bind(label(), nn::signature::cosine_embedding(), 1);
   const Tensor first = widened(*this, bound[0]);
   if (first.rank() == 0) {
     fail("{}: it compares vectors on the last axis, but the input has none", label());
@@ -301,8 +301,7 @@ Tree CosineEmbedding::forward_tree(const Arguments& arguments) {
 }
 
 Tree CTC::forward_tree(const Arguments& arguments) {
-  const auto bound = arguments.bind(
-      label(), {"prediction", "label", "input_lengths", "label_lengths", "sample_weight"}, 3);
+  const auto bound = arguments.bind(label(), nn::signature::ctc(), 3);
   const Tensor losses = ctc_loss(widened(*this, bound[0]), bound[1],
                                  {.input_lengths = optional_tensor(bound[2]),
                                   .label_lengths = optional_tensor(bound[3]),

@@ -1,6 +1,7 @@
 #include "glueball/nn/recurrent.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/nn/argument_names.h"
 #include "glueball/nn/layer_support.h"
 #include "glueball/nn/sequence_support.h"
 #include "glueball/ops/creation.h"
@@ -69,7 +70,7 @@ std::vector<Tensors> Recurrent::state_by_cell(const Tree& state, Size batch_size
 }
 
 Tree Recurrent::forward_tree(const Arguments& arguments) {
-  const std::vector<Tree> given = arguments.bind(label(), {"x", "state", "lengths"}, 2);
+  const std::vector<Tree> given = arguments.bind(label(), signature::recurrent(), 2);
   Tensor x = tensor_argument(*this, "x", given[0]);
   const Tensor lengths = optional_tensor_argument(*this, "lengths", given[2]);
   const int time_axis = check_sequence(*this, x, layout_, lengths);

@@ -2,6 +2,7 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/hybrid/region.h"
+#include "glueball/nn/argument_names.h"
 #include "glueball/nn/layer_support.h"
 #include "glueball/nn/sequence_support.h"
 #include "glueball/ops/creation.h"
@@ -88,7 +89,7 @@ Tensors RecurrentCell::state_for(const Tensor& x, const Tensors& state) const {
 }
 
 Tree RecurrentCell::forward_tree(const Arguments& arguments) {
-  const std::vector<Tree> given = arguments.bind(label(), {"x", "state"}, 1);
+  const std::vector<Tree> given = arguments.bind(label(), signature::recurrent_cell(), 1);
   const Tensor& x = tensor_argument(*this, "x", given[0]);
   if (x.rank() != 2) {
     fail(

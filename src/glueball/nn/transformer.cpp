@@ -2,6 +2,7 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/nn/activation.h"
+#include "glueball/nn/argument_names.h"
 #include "glueball/nn/attention.h"
 #include "glueball/nn/dense.h"
 #include "glueball/nn/layer_support.h"
@@ -81,11 +82,9 @@ std::string TransformerLayer::settings() const {
 std::vector<Tree> TransformerLayer::bind(const Block& block, Role role,
                                          const Arguments& arguments) {
   if (role == Role::encoder) {
-    return arguments.bind(block.label(), {"x", "key_mask", "mask", "cache"}, 3);
+    return arguments.bind(block.label(), signature::encoder(), 3);
   }
-  return arguments.bind(
-      block.label(), {"x", "memory", "key_mask", "mask", "memory_key_mask", "memory_mask", "cache"},
-      5);
+  return arguments.bind(block.label(), signature::decoder(), 5);
 }
 
 Tree TransformerLayer::forward_tree(const Arguments& arguments) {

@@ -1,6 +1,8 @@
 #include "glueball/symbol/trace.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/nn/argument_names.h"
+#include "glueball/nn/sequential.h"
 #include "glueball/ops/private_draws.h"
 #include "glueball/symbol/dynamic_axes.h"
 #include "glueball/symbol/graph_builder.h"
@@ -14,13 +16,23 @@ using symbol::Graph;
 using symbol::Node;
 using symbol::Source;
 
-/// The stated names of the positional arguments, or else those that an `imported` block gives them.
-std::vector<std::string> argument_names(const nn::SymbolBlock* imported, const Arguments& example,
-                                        const TraceOptions& options) {
-  if (imported == nullptr || !options.argument_names.empty()) {
+/// What `block` calls its arguments, as far as C++ can tell.
+std::vector<std::string> own_names(const nn::Block& block) {
+  if (const auto* imported = dynamic_cast<const nn::SymbolBlock*>(&block)) {
+    return imported->symbol().signature();
+  }
+  const bool hands_on =
+      dynamic_cast<const nn::Sequential*>(&block) != nullptr && !block.children().empty();
+  return hands_on ? own_names(*block.children().front().block) : nn::argument_names(block);
+}
+
+/// The stated names of the positional arguments, or else those that `block` gives them.
+std::vector<std::string> positional_names(const nn::Block& block, const Arguments& example,
+                                          const TraceOptions& options) {
+  if (!options.argument_names.empty()) {
     return options.argument_names;
   }
-  std::vector<std::string> names = imported->symbol().signature();
+  std::vector<std::string> names = own_names(block);
   names.resize(names.size() < example.positional.size() ? 0 : example.positional.size());
   return names;
 }
@@ -184,7 +196,7 @@ Graph checked_graph(FunctionRef<Graph(bool)> run) {
 
 nn::SymbolBlock trace(nn::Block& block, const Arguments& example, const TraceOptions& options) {
   const auto* imported = dynamic_cast<const nn::SymbolBlock*>(&block);
-  const Tree named = named_arguments(example, argument_names(imported, example, options));
+  const Tree named = named_arguments(example, positional_names(block, example, options));
   symbol::Definition definition;
   declare_arguments(named, definition);
   if (imported != nullptr && options.dynamic.empty()) {
