@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import glueball as gb
 from command import described, refuse, succeed
-from glueball import nn
+from glueball import autograd, nn
+from mxnet_files import Graph, params
 
 WEIGHT = np.array([2, -3], np.float32).reshape(2, 1, 1, 1)
 PIXELS = np.arange(24, dtype=np.uint8).reshape(4, 6)
@@ -91,3 +93,75 @@ def test_convert_makes_axes_dynamic(flags, stated, other):
     assert described("m.glueball")["inputs"][0]["shape"] == stated
     x = np.random.default_rng(0).standard_normal(other, np.float32)
     np.testing.assert_array_equal(nn.SymbolBlock.imports("m.glueball")(x).numpy(), expected(x))
+
+
+def write_model(graph, **weights):
+    Path("n-symbol.json").write_bytes(graph.json())
+    Path("n-0000.params").write_bytes(params(**weights))
+
+
+def result_of(*words):
+    succeed("run", "n-symbol.json", *words, "-o", "y.npy")
+    return np.load("y.npy")
+
+
+def test_legacy_pooling_rounds_up():
+    graph = Graph(version=None).add("Pooling", "pool", "data", kernel=2, stride=2)
+    graph.layer("FullyConnected", "fc", "pool", num_hidden=1)
+    write_model(graph, fc_weight=[[1, 10, 100]], fc_bias=[0])
+    np.save("x.npy", np.float32([[[1, 2, 3, 4, 5]]]))
+    assert "legacy_pooling" in refuse("run", "n-symbol.json", "x.npy")
+    assert result_of("x.npy", "--legacy-pooling").tolist() == [[542]]
+
+
+def test_allow_missing_initialises_only_what_the_file_lacks():
+    write_model(Graph().layer("FullyConnected", "fc", "data", num_hidden=1), fc_weight=[[2, 3]])
+    np.save("x.npy", np.float32([[1, 10]]))
+    assert "lacks 'fc_bias'" in refuse("run", "n-symbol.json", "x.npy")
+    assert result_of("x.npy", "--allow-missing").tolist() == [[32]]
+
+
+def test_inputs_may_name_a_saved_variable_and_set_the_order():
+    write_model(Graph().add("elemwise_sub", "y", "data", "shift"), shift=[1, 1])
+    np.savez("x.npz", data=np.float32([5, 7]), shift=np.float32([2, 3]))
+    np.save("x.npy", np.float32([5, 7]))
+    assert result_of("x.npy").tolist() == [4, 6]
+    assert result_of("x.npz", "--inputs", "shift,data").tolist() == [3, 4]
+    inputs = described("n-symbol.json", "--inputs", "shift,data")["inputs"]
+    assert [found["name"] for found in inputs] == ["shift", "data"]
+    assert "no variable called 'image'" in refuse("inspect", "n-symbol.json", "--inputs", "image")
+
+
+def test_input_dtypes_sets_each_inputs_own():
+    graph = Graph().add("Embedding", "rows", "ids", "rows_weight", input_dim=2, output_dim=1)
+    write_model(graph.add("elemwise_add", "y", "rows", "more"), rows_weight=[[1], [2]])
+    np.savez("x.npz", ids=np.int32([1]), more=np.float64([[2**-40]]))
+    flag = "--input-dtypes=ids=int32,more=float64"
+    inputs = described("n-symbol.json", flag)["inputs"]
+    assert [found["dtype"] for found in inputs] == ["int32", "float64"]
+    assert result_of("x.npz", flag).tolist() == [[2 + 2**-40]]
+    assert "NAME=DTYPE" in refuse("inspect", "n-symbol.json", "--input-dtypes", "int32")
+
+
+def test_predict_only_leaves_out_train_mode():
+    write_model(Graph().add("Dropout", "y", "data", p=0.5))
+    succeed("convert", "n-symbol.json", "both.glueball", "--shape=1,64")
+    succeed("convert", "n-symbol.json", "predict.glueball", "--shape=1,64", "--predict-only")
+    both, predict = map(nn.SymbolBlock.imports, ["both.glueball", "predict.glueball"])
+    x = gb.ones((1, 64))
+    assert predict(x).tolist() == x.tolist()
+    with autograd.record():
+        assert set(both(x)[0].tolist()) == {0, 2}
+        with pytest.raises(gb.Error, match="no train mode"):
+            predict(x)
+
+
+def test_an_image_can_be_grey_or_have_its_channels_last():
+    write_model(Graph().add("identity", "y", "data"))
+    colours = np.stack([PIXELS, PIXELS + 50, PIXELS + 100], axis=-1)
+    Image.fromarray(colours).save("colours.png")
+    np.testing.assert_array_equal(result_of("colours.png", "--channels-last"), colours[None])
+    assert result_of("photo.png").shape == (1, 3, 4, 6)
+    assert result_of("photo.png", "--grey").tolist() == PIXELS[None, None].tolist()
+    both = result_of("photo.png", "--grey", "--channels-last")
+    assert both.tolist() == PIXELS[None, ..., None].tolist()
