@@ -207,19 +207,29 @@ void cast(Op& op) {
 /// Whether automatic mixed precision changes tensors of `dtype`.
 bool is_mixed(DType dtype) { return compute_dtype(dtype) == DType::float32; }
 
+/// What an `amp_cast` to `dtype` makes of `given` in `model`. A model
+/// that was cast to float64 mixes nothing, even if some of its weights were saved in 16 bits.
+DType after_amp_cast(DType given, DType dtype, const auto& model) {
+  if (!is_mixed(given)) {
+    return given;
+  }
+  return model.actual(DType::float32) == DType::float64 ? DType::float64 : model.actual(dtype);
+}
+
 void amp_cast(Op& op) {
   const DType dtype = op.dtype("dtype");
   op.settings = to_string(dtype);
   op.shapes = keeps_shape;
   op.types = [=](TypeInference& types) {
     if (const std::optional<DType> given = types.get(operand(0))) {
-      types.require(output(), is_mixed(*given) ? types.actual(dtype) : *given);
+      types.require(output(), after_amp_cast(*given, dtype, types));
     } else if (const std::optional<DType> result = types.get(output())) {
-      types.suggest(operand(0), *result);
+      // The inputs and the weights of such a model are float32, whatever it computes in.
+      types.suggest(operand(0), compute_dtype(*result));
     }
   };
   op.run = [=](const Call& x) {
-    return is_mixed(x[0].dtype()) ? astype(x[0], x.actual(dtype)) : x[0];
+    return is_mixed(x[0].dtype()) ? astype(x[0], after_amp_cast(x[0].dtype(), dtype, x)) : x[0];
   };
 }
 
