@@ -82,6 +82,30 @@ def test_weights_follow_the_input_and_saved_ones_keep_their_dtypes(run, dtype, n
     assert (result.dtype, result.item()) == (dtype, 9)
 
 
+@pytest.mark.parametrize("saved", ["float32", "float16"])
+def test_a_mixed_precision_model_takes_float32_and_computes_in_half(saved):
+    graph = Graph().add("amp_cast", "x", "data", dtype="float16")
+    graph.add("amp_cast", "w", "fc_weight", dtype="float16")
+    graph.add("FullyConnected", "fc", "x", "w", num_hidden=1, no_bias=True)
+    files = (graph.json(), None, params(saved, fc_weight=[[1]]))
+    net, x = imports(*files), floats([[2049]])
+    assert net.inputs[0].dtype == gb.float32
+    assert (net(x).dtype, net(x).item()) == (gb.float16, 2048)
+    wide = imports(*files, dtype="float64")(x.astype("float64"))
+    assert (wide.dtype, wide.item()) == (gb.float64, 2049)
+
+
+def test_loading_mxnet_weights_into_a_block_says_what_works(tmp_path):
+    graph = Graph().layer("FullyConnected", "fc", "data", num_hidden=1).json()
+    net = imports(graph, None, params(fc_weight=[[1]], fc_bias=[0]))
+    later = tmp_path / "m-0001.params"
+    later.write_bytes(params(fc_weight=[[3]], fc_bias=[1]))
+    with pytest.raises(ValueError, match=r"m-0001.params.*MXNet parameter file.*params.*copy_from"):
+        net.load_parameters(later)
+    net.collect_params().copy_from(imports(graph, None, later.read_bytes()).collect_params())
+    assert net(floats([[2]])).item() == 7
+
+
 def test_indices_do_not_decide_an_embeddings_dtype():
     graph = Graph().add("Embedding", "rows", "ids", "table", input_dim=3, output_dim=2)
     ids = gb.symbol.var("ids", dtype="int32")

@@ -105,6 +105,7 @@ class Reader {
   }
 
   std::string read_header() {
+    constexpr std::uint64_t mxnet_magic = 0x112;
     if (remaining_ == 0) {
       fail<FormatError>("the file is empty");
     }
@@ -117,6 +118,12 @@ class Reader {
       refuse_known_kinds({reinterpret_cast<const char*>(&length), length_bytes});
       fail<FormatError>("this is not a safetensors file: its header would be over {} bytes long",
                         max_header_bytes);
+    }
+    // MXNet's magic number could be a header's length, but the zeros after it begin no JSON.
+    if (length == mxnet_magic && stream_.peek() == 0) {
+      fail<FormatError>(
+          "this is an MXNet parameter file, not a safetensors file; import its graph with it as "
+          "params. Another block can then copy_from that one's parameters");
     }
     if (static_cast<std::int64_t>(length) > remaining_) {
       fail<FormatError>("the file is truncated: only {} of the header's {} bytes are there",
