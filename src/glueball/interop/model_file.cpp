@@ -3,14 +3,15 @@
 #include "glueball/base/fail.h"
 #include "glueball/interop/mxnet/model.h"
 #include "glueball/interop/native/container.h"
+#include "glueball/interop/onnx/model.h"
 #include "glueball/interop/open_file.h"
 #include "glueball/io/file.h"
 
 namespace glueball {
 namespace {
 
-/// What `file` holds, which for MXNet is a graph without its weights.
-SavedModel read_one_file(OpenFile file, const GraphOptions& options) {
+/// What `file` holds, which for MXNet is a graph without its weights. A stream has no `path`.
+SavedModel read_one_file(OpenFile file, const GraphOptions& options, const std::string& path = {}) {
   const std::string& name = file.name();
   switch (file.kind()) {
     case FileKind::safetensors:
@@ -18,7 +19,7 @@ SavedModel read_one_file(OpenFile file, const GraphOptions& options) {
     case FileKind::json:
       return mxnet::read_model(file, options);
     case FileKind::onnx:
-      fail("{}: ONNX import is not supported; only an export or an MXNet model can be read", name);
+      return onnx::read_model(file, path);
     case FileKind::mxnet_arrays:
       fail<FormatError>(
           "{}: this holds MXNet weights but no graph; give the graph, x-symbol.json, first and "
@@ -41,8 +42,9 @@ SavedModel read_one_file(OpenFile file, const GraphOptions& options) {
 
 SavedModel read_one_file(const std::string& path, const GraphOptions& options) {
   std::optional<SavedModel> model;
-  io::read_file(
-      path, [&](std::istream& stream) { model = read_one_file(OpenFile(stream, path), options); });
+  io::read_file(path, [&](std::istream& stream) {
+    model = read_one_file(OpenFile(stream, path), options, path);
+  });
   return *model;
 }
 

@@ -6,6 +6,7 @@
 #include "glueball/engine/block_path.h"
 #include "glueball/engine/thread_state.h"
 #include "glueball/symbol/invoke.h"
+#include "glueball/symbol/on_demand.h"
 
 namespace glueball::symbol {
 namespace {
@@ -28,6 +29,13 @@ const Parameter* slot_of(const Source& source, const Bindings& bindings) {
   return is_passed ? bindings.input_slots[source.index] : nullptr;
 }
 
+/// Whether `node` runs only on demand, and none of its outputs is among the `used`.
+bool is_idle(const Graph& graph, int node, const std::map<Source, int>& used) {
+  return dynamic_cast<const OnDemand*>(graph.nodes[node].operation.get()) != nullptr &&
+         used.lower_bound({Source::Kind::node, node}) ==
+             used.lower_bound({Source::Kind::node, node + 1});
+}
+
 // A trace of this run keeps the names of the inner values, below that of the running block.
 void name_internal(const NamedValue& internal, const Tensor& value) {
   const std::string path = engine::block_path();
@@ -46,6 +54,10 @@ Interpreter::Interpreter(std::shared_ptr<const Graph> graph)
   // Going backwards, the first sight of a value is its last use.
   for (std::size_t i = steps_.size(); i-- > 0;) {
     Step& step = steps_[i];
+    step.is_skipped = is_idle(*graph_, static_cast<int>(i), places);
+    if (step.is_skipped) {
+      continue;
+    }
     for (const Source& operand : graph_->nodes[i].operands) {
       const auto [entry, is_last_use] = places.emplace(operand, places.size());
       if (is_last_use) {
@@ -80,7 +92,9 @@ Tensors Interpreter::run_flat(const Bindings& bindings) const {
     table[slot.place] = bound_value(slot.source, bindings);
   }
   for (std::size_t i = 0; i < steps_.size(); ++i) {
-    run_node(i, bindings, table);
+    if (!steps_[i].is_skipped) {
+      run_node(i, bindings, table);
+    }
   }
   Tensors outputs;
   outputs.reserve(outputs_.size());

@@ -43,6 +43,7 @@ class Interpreter {
     SmallVector<Slot, 1> results;
     std::vector<const NamedValue*> internals;
     bool first_expires = false;
+    bool is_skipped = false;
   };
 
   void run_node(std::size_t index, const Bindings& bindings, Tensors& table) const;
