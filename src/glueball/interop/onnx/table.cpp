@@ -8,10 +8,10 @@ namespace glueball::onnx {
 namespace {
 
 constexpr std::array families = {
-    &activation_rows,    &arithmetic_rows, &convolution_rows,  &creation_rows,
-    &elementwise_rows,   &indexing_rows,   &linalg_rows,       &losses_rows,
-    &normalization_rows, &pooling_rows,    &quantization_rows, &recurrent_rows,
-    &reduction_rows,     &resizing_rows,   &shape_rows,        &sizes_rows,
+    &activation_rows,  &arithmetic_rows,   &attention_rows, &convolution_rows, &creation_rows,
+    &elementwise_rows, &indexing_rows,     &linalg_rows,    &losses_rows,      &normalization_rows,
+    &pooling_rows,     &quantization_rows, &random_rows,    &recurrent_rows,   &reduction_rows,
+    &resizing_rows,    &shape_rows,        &signal_rows,    &sizes_rows,       &vision_rows,
 };
 
 Rows gather_rows() {
