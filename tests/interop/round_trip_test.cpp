@@ -190,7 +190,7 @@ TEST(RoundTrip, AFailedExportLeavesTheOlderFile) {
   write_bytes(folder / "model", "older");
   FunctionBlock reads = block_of([](const Tensor& x) { return asarray(x.item<int>()); });
   EXPECT_TRUE(raises<Error>([&] { export_model(reads, folder / "model", asarray(1)); }, {"reads"}));
-  EXPECT_TRUE(raises<ValueError>([&] { export_model(reads, folder / "m.onnx"); }, {"ONNX"}));
+  EXPECT_TRUE(raises<Error>([&] { export_model(reads, folder / "m.onnx", asarray(1)); }, {"reads"}));
   EXPECT_EQ(read_bytes(folder / "model"), "older");
   EXPECT_EQ(folder.list(), Names{"model"});
 }

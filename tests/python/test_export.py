@@ -79,8 +79,6 @@ def test_hooks_are_traced():
 
 def test_what_a_file_cannot_hold_is_refused_by_name(tmp_path):
     x, path, point = gb.ones(1), tmp_path / "m.glueball", collections.namedtuple("Point", "x")
-    with pytest.raises(ValueError, match="ONNX export is not supported"):
-        nn.ReLU().export(tmp_path / "m.onnx", x)
     with pytest.raises(TypeError, match="cannot take or return <Point>"):
         Function(point).export(path, x)
     with pytest.raises(TypeError, match="cannot take or return <Point>"):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import glueball as gb
+import onnx_runtime
 from glueball import nn
 from mxnet_oracle import models
 
@@ -75,6 +76,24 @@ def test_a_model_agrees_with_mxnet(model, tmp_path):
     errors = {name: relative_error(y, expected[name]) for name, y in actual}
     print(f"{model.name}: relative error {max(errors.values()):.1e}")
     assert max(errors.values()) < 1e-4, errors
+
+
+@needs_mxnet
+@each_model("runs")
+def test_a_model_agrees_with_onnx_runtime(model, tmp_path):
+    expected = dict(np.load(RECORDS / f"{model.name}.npz"))
+    # The first sample of deepfm has a probability of 2e-12, which ONNX Runtime's Sigmoid makes 0.
+    data = expected.pop("data")[-1:]
+    block = imports(
+        model.graph,
+        None,
+        model.weights or RECORDS / f"{model.name}.params",
+        outputs=list(expected),
+        legacy_pooling=model.name in models.LEGACY_POOLING,
+    )
+    path = tmp_path / "m.onnx"
+    onnx_runtime.assert_agrees(block, path, [data], [np.concatenate([data, data[..., ::-1]])])
+    path.unlink()
 
 
 @needs_mxnet

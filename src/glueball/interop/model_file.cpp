@@ -1,11 +1,16 @@
 #include "glueball/interop/model_file.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/engine/thread_state.h"
 #include "glueball/interop/mxnet/model.h"
 #include "glueball/interop/native/container.h"
+#include "glueball/interop/onnx/export/file_writer.h"
+#include "glueball/interop/onnx/export/model.h"
 #include "glueball/interop/onnx/model.h"
 #include "glueball/interop/open_file.h"
 #include "glueball/io/file.h"
+#include "glueball/ops/landmarks.h"
+#include "glueball/symbol/invoke.h"
 
 namespace glueball {
 namespace {
@@ -67,12 +72,31 @@ void add_weights(SavedModel& model, const std::string& path) {
   model.epoch = mxnet::epoch_in(path);
 }
 
+void export_onnx(nn::Block& block, const std::string& path, const Arguments& example,
+                 TraceOptions options) {
+  options.predict_only = true;
+  const engine::Override marking(leaves_landmarks, true);
+  Tensors inputs = Tree::list(example.positional).flatten();
+  for (Tensor& input : Tree::dict(example.keywords).flatten()) {
+    inputs.push_back(std::move(input));
+  }
+  const nn::SymbolBlock traced = trace(block, example, options);
+  onnx::ModelProto model;
+  try {
+    model = onnx::make_model(traced, inputs);
+  } catch (const Error&) {
+    symbol::rethrow_in(path);
+  }
+  onnx::save_model(path, model);
+}
+
 }  // namespace
 
 void export_model(nn::Block& block, const std::string& path, const Arguments& example,
                   const TraceOptions& options) {
   if (path.ends_with(".onnx")) {
-    fail("{}: ONNX export is not supported; name the file *.glueball for our own format", path);
+    export_onnx(block, path, example, options);
+    return;
   }
   const nn::SymbolBlock traced = trace(block, example, options);
   io::Safetensors contents;

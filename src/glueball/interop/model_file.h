@@ -10,7 +10,8 @@
 namespace glueball {
 
 /// Traces `block` on `example`, and writes its graph and its parameters to one file, atomically.
-/// The same model gives the same bytes, and `load_parameters` accepts the file too.
+/// The same model gives the same bytes, and `load_parameters` accepts the file too. A `path` that
+/// ends in ".onnx" gets ONNX instead, of predict mode only.
 void export_model(nn::Block& block, const std::string& path, const Arguments& example,
                   const TraceOptions& options = {});
 

@@ -6,7 +6,9 @@
 #include "glueball/base/fail.h"
 #include "glueball/engine/value.h"
 #include "glueball/hybrid/region.h"
+#include "glueball/ops/definition.h"
 #include "glueball/ops/gather.h"
+#include "glueball/ops/landmarks.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/precision.h"
 #include "glueball/ops/rearranging.h"
@@ -122,6 +124,41 @@ Tensor resize_axis(const Tensor& x, int axis, const Resize& resize,
   return kept + upper * share;
 }
 
+/// The landmark of `interpolate`. It gives input 0, which is input 1 at another resolution.
+struct Interpolated {
+  static constexpr auto name = "interpolated";
+  static constexpr int inputs = 2;
+  bool linear = false;
+  bool align_corners = false;
+  /// One of these two has a value for each spatial axis.
+  Shape sizes;
+  Dims factors;
+  void fields(auto& field) {
+    field("linear", linear);
+    field("align_corners", align_corners);
+    field("sizes", sizes);
+    field("factors", factors);
+  }
+  static void infer(Call& call) { call.view(call.input(0).dims, call.input(0).strides); }
+  static Tensor gradient(const Backward& b, int i) { return i == 0 ? b.grad() : Tensor(); }
+};
+
+// A fractional factor gets none, as formats differ in how they round with it.
+Tensor with_landmark(const Tensor& result, const Tensor& x, const InterpolateOptions& options) {
+  Interpolated mark{options.mode == Interpolation::linear, options.align_corners};
+  for (int axis = first_spatial_axis; axis < x.rank(); ++axis) {
+    if (options.scale_factor.empty()) {
+      mark.sizes.push_back(on_axis(options.size, axis));
+    } else if (const double scale = on_axis(options.scale_factor, axis);
+               scale == std::floor(scale)) {
+      mark.factors.push_back(static_cast<std::int64_t>(scale));
+    } else {
+      return result;
+    }
+  }
+  return engine::apply(std::move(mark), result, x);
+}
+
 }  // namespace
 
 Tensor interpolate(const Tensor& x, const InterpolateOptions& options) {
@@ -147,7 +184,8 @@ Tensor interpolate(const Tensor& x, const InterpolateOptions& options) {
   for (int axis = x.rank(); axis-- > first_spatial_axis;) {
     result = resize_axis(result, axis - 1, resize_of(x, axis, options), options);
   }
-  return moveaxis(linear ? narrow(result, x.dtype()) : result, {-1}, {1});
+  result = moveaxis(linear ? narrow(result, x.dtype()) : result, {-1}, {1});
+  return leaves_landmarks ? with_landmark(result, x, options) : result;
 }
 
 Tensor pixel_shuffle(const Tensor& x, const Dims& factor) {

@@ -236,6 +236,16 @@ Extents pooling(const SizeQuery& query) {
   return result;
 }
 
+// It reads only input 1, so that no size keeps the steps behind input 0 in use.
+Extents interpolating(const SizeQuery& query) {
+  const Span sizes = attribute(query, "sizes");
+  Extents result = query.inputs[1];
+  for (std::size_t i = 2; i < result.size(); ++i) {
+    result[i] = sizes.empty() ? derived_from({result[i]}) : sizes[i - 2];
+  }
+  return result;
+}
+
 Extents per_channel(const SizeQuery& query) { return {query.inputs[0][1]}; }
 
 Rule rule_for(const engine::Op& op) {
@@ -251,6 +261,7 @@ Rule rule_for(const engine::Op& op) {
       {"detach", like_first},          {"expand_dims", expanding},
       {"flatten", flattening},         {"full", stated},
       {"full_like", like_last},        {"index", subscripting},
+      {"interpolated", interpolating},
       {"log_softmax", like_first},     {"matmul", multiplying},
       {"max", reducing},               {"max_pool", pooling},
       {"mean", reducing},              {"min", reducing},
