@@ -165,6 +165,11 @@ TEST(Softmax, MaskedElementsGetNothingAndPassNothingBack) {
                     {-0.5, 0, 0.5}));
 }
 
+TEST(Softmax, ALogProbabilityNearZeroKeepsItsDigits) {
+  const double likeliest = log_softmax(asarray({0.0, -40.0})).to_vector<double>()[0];
+  EXPECT_NEAR(likeliest / -std::exp(-40.0), 1, 1e-15);
+}
+
 TEST(Softmax, ANanOrAFullMaskSpoilsItsOwnRowOnly) {
   const Tensor x = asarray<double>({NAN, 1, 1, NAN, -inf, -inf, 1, 1}, {4, 2});
   for_each_target([&](const SimdTarget&) {

@@ -27,6 +27,17 @@ struct ShiftFold {
   }
 };
 
+// The logarithm of the sum of `terms`, of which exactly one is 1 and is overwritten. Leaving that
+// one out of the sum keeps the digits of the others, however small they are.
+template <class T>
+VectorOf<T> log_of_dominated_sum(T* terms, std::int64_t length) {
+  for_each_vector<T>(length, [&](std::int64_t i, auto part) HWY_ATTR {
+    const VectorOf<T> term = part.load(terms + i);
+    part.store(hn::IfThenZeroElse(hn::Eq(term, splat(T{1})), term), terms + i);
+  });
+  return log1p(hn::ScalableTag<T>(), splat(fold_row<SumFold>(terms, length)));
+}
+
 template <class T>
 void normalise_row(const T* x, std::int64_t length, bool logarithm, T* out) {
   const hn::ScalableTag<T> d;
@@ -34,9 +45,10 @@ void normalise_row(const T* x, std::int64_t length, bool logarithm, T* out) {
   for_each_vector<T>(length, [&](std::int64_t i, auto part) HWY_ATTR {
     part.store(exp(d, hn::Sub(part.load(x + i), shift)), out + i);
   });
-  const VectorOf<T> sum = splat(fold_row<SumFold>(out, length));
+  const T total = fold_row<SumFold>(out, length);
+  const VectorOf<T> sum = splat(total);
   if (logarithm) {
-    const VectorOf<T> log_sum = log(d, sum);
+    const VectorOf<T> log_sum = total < 2 ? log_of_dominated_sum(out, length) : log(d, sum);
     for_each_vector<T>(length, [&](std::int64_t i, auto part) HWY_ATTR {
       part.store(hn::Sub(hn::Sub(part.load(x + i), shift), log_sum), out + i);
     });
