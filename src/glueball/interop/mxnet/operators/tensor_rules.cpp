@@ -51,14 +51,6 @@ void gives_dtype(Op& op, DType dtype) {
   op.types = [=](TypeInference& types) { types.require(output(), types.actual(dtype)); };
 }
 
-Tensor in_dtype(const Tensor& x, DType dtype) { return x.dtype() == dtype ? x : astype(x, dtype); }
-
 Tensor at_least_vector(const Tensor& x) { return x.rank() == 0 ? expand_dims(x, 0) : x; }
-
-Tensor on_axis(std::string_view who, const Tensor& x, int axis, const Index& index) {
-  std::vector<Index> indices(normalize_axis(who, axis, x.rank()), Slice());
-  indices.push_back(index);
-  return subscript(x, indices);
-}
 
 }  // namespace glueball::mxnet

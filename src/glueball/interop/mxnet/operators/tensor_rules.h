@@ -1,12 +1,15 @@
 #pragma once
 
 #include "glueball/interop/mxnet/row.h"
-#include "glueball/ops/indexing.h"
+#include "glueball/interop/row_support.h"
 
 // What the rows of the tensor operators share. A `_np` name shares the row of its classic operator
 // wherever the two differ only in the ways that `is_numpy` stands for.
 
 namespace glueball::mxnet {
+
+using interop::in_dtype;
+using interop::on_axis;
 
 /// Whether the node uses one of the NumPy family, which promotes dtypes, compares into bools and
 /// has tensors of rank 0.
@@ -32,13 +35,7 @@ void flows_back(TypeInference& types, DType dtype, DType from_integers);
 /// Has the output be `dtype`, whatever the operands are.
 void gives_dtype(Op& op, DType dtype);
 
-/// `x` as `dtype`. Unlike `astype` it records nothing if it is that already.
-Tensor in_dtype(const Tensor& x, DType dtype);
-
 /// `x`, or a vector of one in place of a scalar, which the classic operators do not have.
 Tensor at_least_vector(const Tensor& x);
-
-/// The part of `x` that `index` selects on `axis`, which may count from the end.
-Tensor on_axis(std::string_view who, const Tensor& x, int axis, const Index& index);
 
 }  // namespace glueball::mxnet
