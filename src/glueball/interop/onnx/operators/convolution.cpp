@@ -112,9 +112,11 @@ void causal_conv_row(Op& op) {
       fail("its past_state has the shape {}, but must have {}", x[3].shape(), state);
     }
     const Tensor history = concat({x.has(3) ? x[3] : zeros(state, x[0].dtype()), x[0]}, 2);
-    const Tensor y = plus_channel_bias(
-        convolution(widen(history), widen(x[1]), {.dilation = {dilation}, .groups = x[1].size(0)}),
-        x[2]);
+    // One more place of padding lets a window fit even if the input has no steps.
+    const ConvolutionOptions options = {
+        .padding = {0, 1}, .dilation = {dilation}, .groups = x[1].size(0)};
+    const Tensor sums = convolution(widen(history), widen(x[1]), options);
+    const Tensor y = plus_channel_bias(sums[{ellipsis, Slice(0, -1)}], x[2]);
     return {narrow(activates ? silu(y) : y, x[0].dtype()),
             history[{ellipsis, Slice(x[0].size(2), {})}]};
   };

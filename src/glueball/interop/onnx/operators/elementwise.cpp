@@ -29,6 +29,12 @@ void is_inf_row(Op& op) {
   };
 }
 
+/// A graph here has no optional values, so an operand that is given is a plain tensor.
+void has_element_row(Op& op) {
+  op.takes(0, 1);
+  op.run = [](const Call& x) { return asarray(x.has(0)); };
+}
+
 Tensor erf_in_dtype(const Tensor& x) { return in_dtype(erf(x), x.dtype()); }
 
 }  // namespace
@@ -59,6 +65,8 @@ Rows elementwise_rows() {
       {"Log1p", 29, unary<log1p>},
       {"Neg", 6, unary<negative>},
       {"Not", 1, unary<logical_not>},
+      {"OptionalGetElement", 18, unary<unchanged>},
+      {"OptionalHasElement", 18, has_element_row},
       {"Reciprocal", 6, unary<reciprocal>},
       {"Round", 11, unary<round>},
       {"Sign", 9, unary<sign>},

@@ -81,11 +81,21 @@ Tensor combine_at(Tensor data, const Tensor& places, const Tensor& values, Binar
   return assign(data, sorted, results);
 }
 
+/// The same with the mean of each element and its values, which for integers is rounded down.
+Tensor average_at(const Tensor& data, const Tensor& places, const Tensor& values) {
+  const bool is_real = is_floating(data.dtype());
+  const DType whole = is_unsigned(data.dtype()) ? DType::uint64 : DType::int64;
+  const DType wide = is_real ? DType::float64 : whole;
+  const Tensor totals = index_add(astype(data, wide), places, astype(values, wide));
+  const Tensor counts = index_add(ones_like(totals), places, 1);
+  return astype(is_real ? totals / counts : floor_divide(totals, counts), data.dtype());
+}
+
 /// How a scatter writes.
 class Scatter {
  public:
   explicit Scatter(Op& op)
-      : reduction_(op.choice("reduction", {"none", "add", "mul", "max", "min"})) {
+      : reduction_(op.choice("reduction", {"none", "add", "mul", "max", "min", "mean"})) {
     op.takes(3);
   }
 
@@ -99,6 +109,9 @@ class Scatter {
     const Tensor values = reshape(broadcast_to(updates, positions.shape()), {-1});
     if (reduction_ == "add") {
       return reshape(index_add(reshape(data, {-1}), flat, values), shape);
+    }
+    if (reduction_ == "mean") {
+      return reshape(average_at(reshape(data, {-1}), flat, values), shape);
     }
     const Binary extreme = reduction_ == "max" ? maximum : minimum;
     const Binary combine = reduction_ == "mul" ? multiply : extreme;

@@ -39,9 +39,9 @@ void gemm_row(Op& op) {
   const bool transposes_a = op.flag("transA", false);
   const bool transposes_b = op.flag("transB", false);
   op.run = [=](const Call& x) {
-    expect_rank("A", x[0], 2);
+    expect_least_rank("A", x[0], 1);
     expect_rank("B", x[1], 2);
-    const Tensor a = transposes_a ? transpose(x[0]) : x[0];
+    const Tensor a = transposes_a && x[0].rank() > 1 ? matrix_transpose(x[0]) : x[0];
     const Tensor b = transposes_b ? transpose(x[1]) : x[1];
     Tensor result = scaled(matmul(a, b), alpha);
     if (x.has(2) && beta != 0) {

@@ -37,7 +37,13 @@ struct Pooling : Window {
 
 void average_pool_row(Op& op) {
   const Pooling pooling(op);
-  op.run = [=, counts_padding = op.flag("count_include_pad", false)](const Call& x) {
+  const bool counts_padding = op.flag("count_include_pad", false);
+  // ONNX's own test counts the overhang of such windows, and ONNX Runtime does not.
+  const Dims dilations = op.integers("dilations", {});
+  if (counts_padding && pooling.rounds_up && dilations != Dims(dilations.size(), 1)) {
+    op.refuse_because("the operator 'AveragePool' with dilations, ceil_mode and count_include_pad");
+  }
+  op.run = [=](const Call& x) {
     return average_pool(x[0],
                         pooling.options(pooling.over(x[0], pooling.kernel()), counts_padding));
   };

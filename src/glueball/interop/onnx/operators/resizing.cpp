@@ -197,8 +197,12 @@ class Resize {
 
   Tensor nearest(const Tensor& exact, const Stretch& stretch) const {
     const hybrid::ForceEager eager;
-    // A scale has only float32's digits, and its error must not decide a tie.
-    const Tensor at = astype(astype(exact, DType::float32), DType::float64);
+    Tensor at = exact;
+    if (stretch.scale.defined()) {
+      // A scale has only float32's digits, and its error must not decide a tie.
+      const Tensor tie = round(exact * 2) / 2;
+      at = where(abs(exact - tie) <= real_of(stretch.from) * 0x1p-24, tie, exact);
+    }
     Tensor whole;
     if (is_first_version_) {
       whole = where(stretch.scale < 1, ceil(at), floor(at));

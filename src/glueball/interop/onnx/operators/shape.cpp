@@ -165,21 +165,28 @@ void slice_row(Op& op) {
   };
 }
 
-/// `x` without what the negative ones of `widths` remove, which then become 0.
-Tensor crop(const Tensor& x, std::vector<PadWidth>& widths) {
+/// `x` without what the negative ones of `widths` remove.
+Tensor crop(const Tensor& x, const std::vector<PadWidth>& widths) {
   std::vector<Index> kept;
   for (int axis = 0; axis < x.rank(); ++axis) {
-    auto& [before, after] = widths[axis];
+    const auto& [before, after] = widths[axis];
     const Size start = max_size(-before, 0);
     const Size stop = x.size(axis) + min_size(after, 0);
     if (stop < start) {
       fail("the pads {} and {} remove more than axis {} of {} has", before, after, axis, x.shape());
     }
     kept.emplace_back(Slice(start, stop));
+  }
+  return subscript(x, kept);
+}
+
+/// `widths` with 0 for the negative ones.
+std::vector<PadWidth> additions(std::vector<PadWidth> widths) {
+  for (auto& [before, after] : widths) {
     before = max_size(before, 0);
     after = max_size(after, 0);
   }
-  return subscript(x, kept);
+  return widths;
 }
 
 PadMode read_pad_mode(Op& op) {
@@ -206,11 +213,12 @@ void pad_row(Op& op) {
       widths[axes[i]] = {pads[i], pads[axes.size() + i]};
     }
     const bool crops = std::ranges::any_of(pads, [](Size width) { return width < 0; });
-    const Tensor data = crops ? crop(x[0], widths) : x[0];
+    // A border copies only what is kept, but a constant one may be cut into from the other end.
     if (mode != PadMode::constant) {
-      return pad(data, widths, mode);
+      return crops ? pad(crop(x[0], widths), additions(widths), mode) : pad(x[0], widths, mode);
     }
-    return pad(data, widths, x.has(2) ? as_scalar(x[2]) : full({}, value, data.dtype()));
+    const Tensor filling = x.has(2) ? as_scalar(x[2]) : full({}, value, x[0].dtype());
+    return crops ? crop(pad(x[0], additions(widths), filling), widths) : pad(x[0], widths, filling);
   };
 }
 
@@ -226,8 +234,7 @@ void center_crop_pad_row(Op& op) {
       const Size before = max_size(growth, 0) / 2 - max_size(-growth, 0) / 2;
       widths[axes[i]] = {before, growth - before};
     }
-    const Tensor cropped = crop(x[0], widths);
-    return pad(cropped, widths, zeros({}, cropped.dtype()));
+    return pad(crop(x[0], widths), additions(widths), zeros({}, x[0].dtype()));
   };
 }
 
