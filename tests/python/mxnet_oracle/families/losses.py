@@ -13,6 +13,18 @@ def ctc(op, *inputs, **attributes):
     return Op(op, FRAMES, *inputs, **attributes).using(dtypes=FLOAT32)
 
 
+def warp_ctc():
+    """The wheel lacks that plugin, so MXNet runs a softmax with the gradient of its own CTC."""
+    rows, labels = Uniform((18, 4), -2, 2), Given([[1, 1, 2], [3, 2, 0], [0, 0, 0]])
+    scores = Op("identity", rows)
+    frames = Op("Reshape", scores, shape=(6, 3, 4))
+    loss = Op("MakeLoss", Op("CTCLoss", frames, labels)[0])
+    nothing = Op("_mul_scalar", Op("sum", loss), scalar=0)
+    oracle = Op("broadcast_add", Op("BlockGrad", Op("softmax", scores)), nothing)
+    case = Op("WarpCTC", rows, labels, input_length=6, label_length=3)
+    return case.using(oracle=oracle, dtypes=FLOAT32)
+
+
 HEADS = [
     *(
         Op("SoftmaxOutput", data, label, normalization=normalization, **attributes)
@@ -46,6 +58,7 @@ HEADS = [
     ctc("ctc_loss", Given([[0, 1, 1], [2, -1, 0], [1, 0, -1]]), blank_label="last"),
     ctc("_contrib_CTCLoss", Whole((3, 2), 1, 4), Given([6, 4, 3]), use_data_lengths=True),
     ctc("_contrib_ctc_loss", Whole((3, 3), 1, 4), Given([3, 1, 2]), use_label_lengths=True),
+    warp_ctc(),
     Op("softmax_cross_entropy", SCORES, Whole((4,), 0, 5)),
 ]
 

@@ -14,6 +14,7 @@
 #include "glueball/ops/reduction.h"
 #include "glueball/ops/shape.h"
 #include "glueball/ops/softmax.h"
+#include "glueball/ops/sorting.h"
 #include "glueball/ops/unchanged.h"
 
 // A head returns a prediction. With its label it passes back the gradient of a loss that it never
@@ -30,6 +31,11 @@ void label_types(TypeInference& types) {
       types.suggest(operand(i), *dtype);
     }
   }
+}
+
+/// A prediction may be given any label at all, as MXNet would not run without one.
+bool needs_gradient(const Tensor& label) {
+  return label.defined() && (autograd::is_recording() || engine::thread_state.tracer != nullptr);
 }
 
 /// What tells one head from another.
@@ -53,8 +59,7 @@ void define_head(Op& op, const Head& head) {
   };
   op.run = [=](const Call& x) {
     Tensor prediction = head.predict(x[0]);
-    // A prediction may be given any label at all, as MXNet would not run without one.
-    if (!x[1].defined() || (!autograd::is_recording() && engine::thread_state.tracer == nullptr)) {
+    if (!needs_gradient(x[1])) {
       return prediction;
     }
     const Tensor gradient = head.gradient(widen(detach(prediction)), detach(x[1]));
@@ -235,6 +240,29 @@ void ctc_row(Op& op) {
   };
 }
 
+/// The head of MXNet's Warp-CTC plugin. Its data are (frames * batch, classes), and each 0 among
+/// its labels is padding, wherever it stands.
+void warp_ctc(Op& op) {
+  const std::int64_t frames = op.integer("input_length");
+  const std::int64_t length = op.integer("label_length");
+  const auto is_count = [](std::int64_t n) { return n > 0 && n == static_cast<std::int32_t>(n); };
+  op.check(is_count(frames), "input_length", "a count of frames");
+  op.check(is_count(length), "label_length", "a count of labels");
+  op.inputs = {"data", optional_input("label")};
+  op.types = label_types;
+  op.run = [=](const Call& x) {
+    if (!needs_gradient(x[1])) {
+      return softmax(x[0]);
+    }
+    const Tensor logits = swapaxes(reshape(x[0], {frames, -1, x[0].size(-1)}), 0, 1);
+    const Tensor padded = astype(label_as(x[1], {logits.size(0), length}, x[0]), DType::int64);
+    const Tensor labels = take_along_axis(padded, argsort(padded == 0));
+    const Tensor loss =
+        sum(ctc_loss(logits, labels, {.label_lengths = sum(padded != 0, 1), .blank = 0}));
+    return softmax(detach(x[0])) + impose_gradient(zeros_like(loss), loss, ones_like(loss));
+  };
+}
+
 void cross_entropy(Op& op) {
   op.inputs = {"data", "label"};
   op.types = label_types;
@@ -251,6 +279,7 @@ Rows losses_rows() {
       {"SoftmaxOutput Softmax", softmax_output},
       {"LinearRegressionOutput LogisticRegressionOutput MAERegressionOutput", regression_output},
       {"SVMOutput", svm_output},
+      {"WarpCTC", warp_ctc},
       {"MakeLoss make_loss", make_loss},
       {"BlockGrad stop_gradient _npx_stop_gradient",
        [](Op& op) { op.run = [](const Call& x) { return detach(x[0]); }; }},
