@@ -165,3 +165,14 @@ def test_an_image_can_be_grey_or_have_its_channels_last():
     assert result_of("photo.png", "--grey").tolist() == PIXELS[None, None].tolist()
     both = result_of("photo.png", "--grey", "--channels-last")
     assert both.tolist() == PIXELS[None, ..., None].tolist()
+
+
+def test_a_half_model_does_not_round_ids_that_are_floats():
+    graph = Graph().add("Embedding", "rows", "ids", "rows_weight", input_dim=2050, output_dim=1)
+    graph.add("elemwise_add", "y", "rows", "more")
+    write_model(graph, rows_weight=[[0]] * 2049 + [[7]])
+    np.savez("x.npz", ids=np.float32([2049]), more=np.float32([[1]]))
+    inputs = described("n-symbol.json", "--dtype=float16")["inputs"]
+    assert [found["dtype"] for found in inputs] == ["float32", "float16"]
+    result = result_of("x.npz", "--dtype=float16")
+    assert (result.dtype, result.tolist()) == (np.float16, [[8]])

@@ -95,6 +95,18 @@ def test_a_mixed_precision_model_takes_float32_and_computes_in_half(saved):
     assert (wide.dtype, wide.item()) == (gb.float64, 2049)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_dtype_reaches_half_weights_that_no_input_decides(dtype):
+    lookup = Graph().add("Embedding", "y", "data", "y_weight", input_dim=2, output_dim=2)
+    dense = Graph().add("Cast", "half", "data", dtype="float16")
+    dense.add("FullyConnected", "y", "half", "y_weight", num_hidden=2, no_bias=True)
+    weights, x = params("float16", y_weight=[[1, 2048], [3, 5]]), gb.ones((1, 2), dtype=dtype)
+    for graph, expected in [(lookup, [[[3, 5], [3, 5]]]), (dense, [[2049, 8]])]:
+        net = imports(graph.json(), None, weights, dtype=dtype)
+        assert dtypes_of(net) == {"y_weight": dtype}
+        assert (net(x).dtype, net(x).tolist()) == (dtype, expected)
+
+
 def test_loading_mxnet_weights_into_a_block_says_what_works(tmp_path):
     graph = Graph().layer("FullyConnected", "fc", "data", num_hidden=1).json()
     net = imports(graph, None, params(fc_weight=[[1]], fc_bias=[0]))
@@ -153,6 +165,18 @@ def test_a_head_trains_by_its_label_and_predicts_without_one(tmp_path):
 def test_a_head_normalises_a_whole_sample_and_a_prediction_ignores_its_label():
     model = imports(Graph().add("SoftmaxOutput", "out", "data", "label").json(), ["data", "label"])
     assert model(gb.zeros((1, 2, 2)), gb.zeros(7)).numpy().tolist() == [[[0.25] * 2] * 2]
+
+
+def test_a_warp_ctc_head_predicts_alone_and_skips_padding_anywhere():
+    graph = Graph().add("WarpCTC", "y", "data", "label", input_length=1, label_length=2).json()
+    x = gb.zeros((1, 4))
+    assert imports(graph)(x).tolist() == [[0.25] * 4]
+    x.attach_grad()
+    with autograd.record():
+        y = imports(graph, ["data", "label"])(x, floats([0, 2]))
+    y.backward()
+    # One frame has one alignment, so the loss is a cross-entropy.
+    np.testing.assert_allclose(x.grad.numpy(), [[0.25, 0.25, -0.75, 0.25]], rtol=1e-6)
 
 
 def test_rrelu_draws_a_slope_for_each_element_in_training():

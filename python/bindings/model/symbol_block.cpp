@@ -113,8 +113,8 @@ Args:
     input_names: The inputs, in the order of a call. For MXNet they are by default the variables
         that are neither saved nor a layer's weights, except for labels.
     params: An MXNet model's weights. By default they are the last epoch beside `x-symbol.json`.
-    dtype: The dtype of the float inputs, or a dict of dtypes by input. The weights are cast to
-        what follows from it. Without it they keep their saved dtypes.
+    dtype: The dtype of the model's floats, or a dict of dtypes by input, which casts only the
+        weights that those inputs decide. Without it weights keep their saved dtypes.
     outputs: Inner values to cut the model at. Only the inputs and weights they need are kept.
     fresh_weights: Initialises an MXNet model's weights, and looks for no file of them.
     allow_missing: Initialises the parameters that the weights lack, instead of raising.

@@ -31,8 +31,8 @@ struct ImportOptions {
   std::string params;
   /// Gives an MXNet model fresh weights, and looks for no file.
   bool fresh_weights = false;
-  /// Makes the float inputs this dtype, and casts the weights to what follows from that. A model
-  /// of integer inputs has its weights cast.
+  /// Makes the model's floats this dtype: its inputs, the weights of the first one's dtype, and
+  /// what follows from those. An input that only holds indices is not narrowed to 16 bits.
   std::optional<DType> dtype;
   /// The dtypes of single inputs. Only the weights that those decide are cast.
   symbol::DTypes input_dtypes;

@@ -211,6 +211,18 @@ class Solver final : public TypeInference {
   int node_ = 0;
 };
 
+/// Whether `given` leads to the same weights and outputs with the input `name` in `dtype` instead,
+/// as when that holds indices or is cast at once.
+bool decides_nothing(const Definition& definition, DTypes given, const std::string& name,
+                     DType dtype) try {
+  const Typing before = infer_types(definition, given);
+  given[name] = dtype;
+  const Typing after = Solver(definition, before.dtypes).solve(given);
+  return after.outputs == before.outputs && after.parameters == before.parameters;
+} catch (const TypeError&) {
+  return false;
+}
+
 }  // namespace
 
 Typing infer_types(const Definition& definition, const DTypes& given) {
@@ -255,11 +267,21 @@ DTypes converted_types(const Definition& definition, DType dtype) {
     if (!now || !is_floating(*now) || variable.settings.full_precision) {
       return;
     }
-    own = own.value_or(*now);
+    if (!is_input) {
+      own = own.value_or(*now);
+    }
     if (is_input || now == own) {
       dtypes[variable.name] = dtype;
     }
   });
+  // Indices are usually floats in MXNet, and 16 bits would round those of a vocabulary.
+  const bool may_round = is_half(dtype) && !definition.fully_typed;
+  for (std::size_t i = 0; may_round && i < typing.inputs.size(); ++i) {
+    const std::string& name = definition.inputs[i].name;
+    if (dtypes.contains(name) && decides_nothing(definition, dtypes, name, *typing.inputs[i])) {
+      dtypes[name] = *typing.inputs[i];
+    }
+  }
   return dtypes;
 }
 

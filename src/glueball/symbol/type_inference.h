@@ -30,8 +30,9 @@ Definition with_types(Definition definition, const Typing& typing);
 /// One of a graph's constants, in the dtype that `dtypes` gives it. A weak scalar stays as it is.
 Tensor converted_constant(const Tensor& constant, const DTypeMap& dtypes);
 
-/// The dtypes that the variables get when the whole model changes to the float `dtype`: a model's
-/// own float is that of its first float input, or else of its first weight.
+/// The dtypes that the variables get when the whole model changes to the float `dtype`: the float
+/// inputs, and the weights of the first weight's dtype. An input that decides no other dtype, such
+/// as one of indices, is not narrowed to 16 bits.
 DTypes converted_types(const Definition& definition, DType dtype);
 
 }  // namespace glueball::symbol
