@@ -162,9 +162,24 @@ def test_tiny_arguments_keep_their_precision(name, tmp_path):
 
 @pytest.mark.parametrize("name", BINARY.split())
 def test_functions_of_two_floats(name, tmp_path):
-    special = np.array([0, 1, -1, 2.5, -3], "float32")
-    calls = [floats(1, 5), floats(1, 1)], [np.tile(special, (5, 1)), special[:, None]]
+    special = np.array([0, 1, -1, 2.5, -3, np.inf, -np.inf, np.nan], "float32")
+    calls = [floats(1, 8), floats(1, 1)], [np.tile(special, (8, 1)), special[:, None]]
     assert_agrees(getattr(gb, name), tmp_path / "m.onnx", *calls)
+
+
+def test_host_numbers_meet_float16_as_they_do_here(tmp_path):
+    def each(x):
+        return x == 0.1, x < 0.1, x * 1e-7, x / 1e5, gb.clip(x, 0.1, 1e6), gb.where(x > 1, 0.1, x)
+
+    x = np.array([0.1, 0.2, 1000, 6e4], "float16")
+    assert_agrees(each, tmp_path / "m.onnx", [x], tolerance=1e-3)
+
+
+def test_suppression_takes_no_boxes(tmp_path):
+    def best(x):
+        return gb.non_max_suppression(x, x[:, 0], count=2)
+
+    assert_agrees(best, tmp_path / "m.onnx", [floats(3, 4)], [floats(0, 4)])
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)

@@ -1,27 +1,23 @@
 #include "glueball/engine/value.h"
 #include "glueball/interop/onnx/export/table.h"
-#include "glueball/ops/creation.h"
 #include "glueball/ops/dtypes.h"
 
 namespace glueball::onnx::exporting {
 namespace {
 
-/// Whether `x` is a host number that float16 would round, which our arithmetic does not.
-bool needs_more_than_half(const Value& x) {
-  return engine::layout_of(x.example).weak &&
-         !(x.is_number() && x.is_number(astype(x.example, DType::float16).item<double>()));
-}
-
-/// The inputs of `s` from `first` on, in `dtype` or in one that holds them better.
-Wires operands(Builder& b, const Step& s, DType dtype, int first = 0) {
-  if (dtype == DType::float16 && std::ranges::any_of(s.inputs, needs_more_than_half)) {
-    dtype = DType::float32;
-  }
+/// The inputs of `s` from `first` on, promoted to `common` and then held in `working`.
+Wires operands(Builder& b, const Step& s, DType working, DType common, std::size_t first = 0) {
   Wires wires;
   for (std::size_t i = first; i < s.inputs.size(); ++i) {
-    wires.push_back(b.cast(s[i], dtype));
+    // Only a 16-bit float can round what is promoted to it.
+    wires.push_back(b.cast(is_half(common) ? b.cast(s[i], common) : Wire(s[i]), working));
   }
   return wires;
+}
+
+/// All of them, promoted to the dtype of the result.
+Wires operands(Builder& b, const Step& s, DType working) {
+  return operands(b, s, working, s.dtype());
 }
 
 /// The operator `op`, or for bools `on_bools`, on operands of the dtype that `working` gives.
@@ -83,28 +79,44 @@ Wire safe_divisor(Builder& b, const Step& s, const Wire& divisor) {
   return b.add("Add", {divisor, b.cast(is_zero, divisor.dtype)});
 }
 
-// For floats ONNX has only C's remainder, whose sign is the dividend's.
+/// The remainder of floats as C has it, which is the only one in ONNX.
+struct Truncated {
+  Wire rest;
+  /// Whether its sign is not the divisor's, so that rounding down goes one step further.
+  Wire is_opposed;
+};
+
+Truncated truncated(Builder& b, const Wires& x) {
+  const Wire rest = b.add("Mod", x, {{"fmod", 1}});
+  const Wire signs = b.add("Mul", {b.add("Sign", {rest}), b.add("Sign", {x[1]})});
+  return {rest, b.add("Less", {signs, b.number(0, rest.dtype)})};
+}
+
 Wires remainder_row(Builder& b, const Step& s) {
   const Wires x = operands(b, s, working_dtype(compute_dtype(s.dtype())));
   if (!is_floating(s.dtype())) {
     return {b.add("Mod", {x[0], safe_divisor(b, s, x[1])})};
   }
-  const Wire rest = b.add("Mod", x, {{"fmod", 1}});
-  const Wire signs = b.add("Mul", {b.add("Sign", {rest}), b.add("Sign", {x[1]})});
-  const Wire opposed = b.add("Less", {signs, b.number(0, rest.dtype)});
-  return {b.add("Where", {opposed, b.add("Add", {rest, x[1]}), rest})};
+  const auto [rest, is_opposed] = truncated(b, x);
+  return {b.add("Where", {is_opposed, b.add("Add", {rest, x[1]}), rest})};
 }
 
 Wires floor_divide_row(Builder& b, const Step& s) {
   const Wires x = operands(b, s, working_dtype(compute_dtype(s.dtype())));
-  const Wire multiple = b.add("Sub", {x[0], remainder_row(b, s)[0]});
+  const Wire zero = b.number(0, x[0].dtype);
   const bool floats = is_floating(s.dtype());
-  const Wire quotient = floats ? b.add("Round", {b.add("Div", {multiple, x[1]})})
-                               : b.add("Div", {multiple, safe_divisor(b, s, x[1])});
+  Wire quotient;
+  if (floats) {
+    const auto [rest, is_opposed] = truncated(b, x);
+    const Wire whole = b.add("Round", {b.add("Div", {b.add("Sub", {x[0], rest}), x[1]})});
+    quotient = b.add("Sub", {whole, b.cast(is_opposed, whole.dtype)});
+  } else {
+    const Wire divisor = safe_divisor(b, s, x[1]);
+    quotient = b.add("Div", {b.add("Sub", {x[0], b.add("Mod", {x[0], divisor})}), divisor});
+  }
   if (s[1].is_number() && !s[1].is_number(0)) {
     return {quotient};
   }
-  const Wire zero = b.number(0, quotient.dtype);
   return {
       b.add("Where", {b.add("Equal", {x[1], zero}), floats ? b.add("Div", x) : zero, quotient})};
 }
@@ -136,7 +148,7 @@ Writer comparison(const char* op, bool negated = false) {
         (engine::layout_of(s[0].example).weak || engine::layout_of(s[1].example).weak)) {
       dtype = DType::int64;
     }
-    const Wire result = b.add(op, operands(b, s, working_dtype(dtype)));
+    const Wire result = b.add(op, operands(b, s, working_dtype(dtype), dtype));
     return {negated ? b.add("Not", {result}) : result};
   };
 }
@@ -177,8 +189,8 @@ Wires where_row(Builder& b, const Step& s) {
     return {slope->is_number() ? b.add("LeakyRelu", {x}, {{"alpha", slope->example.item<double>()}})
                                : b.add("PRelu", {x, b.cast(*slope, dtype)})};
   }
-  const Wire condition = b.cast(s[0], DType::boolean);
-  return {b.add("Where", {condition, b.cast(s[1], dtype), b.cast(s[2], dtype)})};
+  const Wires sides = operands(b, s, dtype, s.dtype(), 1);
+  return {b.add("Where", {b.cast(s[0], DType::boolean), sides[0], sides[1]})};
 }
 
 // `BitShift` takes only unsigned integers, and counts below their width.

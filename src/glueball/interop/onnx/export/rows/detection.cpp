@@ -3,11 +3,8 @@
 #include "glueball/ops/control_flow.h"
 #include "glueball/ops/creation.h"
 #include "glueball/ops/gather.h"
-#include "glueball/ops/indexing.h"
 #include "glueball/ops/operators.h"
-#include "glueball/ops/padding.h"
 #include "glueball/ops/precision.h"
-#include "glueball/ops/rearranging.h"
 #include "glueball/ops/reduction.h"
 #include "glueball/ops/shape.h"
 #include "glueball/ops/sorting.h"
@@ -28,22 +25,24 @@ Tensor suppression(const Tensors& x, const Attributes& a) {
   const Tensor boxes = take_along_axis(widen(x[0]), expand_dims(order, -1), -2);
   const Tensor classes = take_along_axis(broadcast_to(x[2], scores.shape()), order);
   const Tensor places = arange(candidates);
+  const Tensor slots = arange(a.size("count"));
 
-  const auto round = [&](const Tensors& left, const Tensors& /*items*/) {
-    const Tensor best = argmax(left[0], -1, keep);
+  // The state is which boxes are left, the result so far, and the next slot of that.
+  const auto round = [&](const Tensors& state) {
+    const Tensor best = argmax(state[0], -1, keep);
     const Tensor box = take_along_axis(boxes, expand_dims(best, -1), -2);
     const Tensor overlaps = squeeze(box_iou(box, boxes), {-2}) > a.real("iou_threshold");
     const Tensor covered = overlaps & (classes == take_along_axis(classes, best));
-    const Tensor found = take_along_axis(left[0], best);
-    const Tensor kept = where(found, take_along_axis(order, best), -1);
-    return Scanned{{left[0] & ~(covered | (places == best))}, {squeeze(kept, {-1})}};
+    const Tensor found = take_along_axis(state[0], best);
+    const Tensor fills = found & (slots == state[2]);
+    return Tensors{state[0] & ~(covered | (places == best)),
+                   where(fills, take_along_axis(order, best), state[1]), state[2] + 1};
   };
-  const Size rounds = min_size(candidates, a.size("count"));
-  const Tensors first = {take_along_axis(takes_part, order)};
-  const Tensor kept = moveaxis(scan(round, first, {arange(rounds)}).outputs[0], {0}, {-1});
-  std::vector<PadWidth> widths(kept.rank());
-  widths.back().after = a.size("count") - rounds;
-  return pad(kept, widths, -1);
+  Shape shape = scores.shape();
+  shape.back() = a.size("count");
+  const Tensors first = {take_along_axis(takes_part, order), full(shape, -1), full({}, 0)};
+  return while_loop([](const Tensors& state) { return any(state[0]); }, round, first,
+                    {.max_iterations = a.size("count")})[1];
 }
 
 Tensors matching(const Tensors& x, const Attributes& a) {
@@ -52,7 +51,7 @@ Tensors matching(const Tensors& x, const Attributes& a) {
   const Tensor columns = arange(scores.size(-1));
   const Tensor eligible = where(scores > a.real("threshold"), scores, lowest);
 
-  const auto round = [&](const Tensors& partners, const Tensors& /*items*/) {
+  const auto round = [&](const Tensors& partners) {
     const Tensor free_rows = expand_dims(partners[0] < 0, -1);
     const Tensor free_cells = free_rows & expand_dims(partners[1] < 0, -2);
     const Tensor cells = flatten(where(free_cells, eligible, lowest), -2, -1);
@@ -60,8 +59,8 @@ Tensors matching(const Tensors& x, const Attributes& a) {
     const Tensor found = take_along_axis(cells, best) > lowest;
     const Tensor row = floor_divide(best, scores.size(-1));
     const Tensor column = best % scores.size(-1);
-    return Scanned{{where(found & (rows == row), column, partners[0]),
-                    where(found & (columns == column), row, partners[1])}};
+    return Tensors{where(found & (rows == row), column, partners[0]),
+                   where(found & (columns == column), row, partners[1])};
   };
   const auto unpaired = [&](int other_axis) {
     Shape shape = scores.shape();
@@ -70,7 +69,8 @@ Tensors matching(const Tensors& x, const Attributes& a) {
   };
   const Size rounds = min_size(min_size(scores.size(-2), scores.size(-1)), a.size("limit"));
   const Tensors first = {unpaired(-1), unpaired(-2)};
-  return scan(round, first, {arange(rounds)}).state;
+  return while_loop([](const Tensors& partners) { return any(partners[0] < 0); }, round, first,
+                    {.max_iterations = rounds});
 }
 
 /// The sample of each box, with 0 for one that is only padding.

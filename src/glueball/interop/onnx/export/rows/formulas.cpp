@@ -10,14 +10,15 @@
 namespace glueball::onnx::exporting {
 namespace {
 
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
 /// An element-wise primitive that ONNX lacks, as `function` of operands in its compute dtype.
 Writer formula(Tensor (*function)(const Tensors&)) {
   return [=](Builder& b, const Step& s) {
-    const DType dtype =
-        compute_dtype(real_dtype(s.dtype() == DType::boolean ? s[0].dtype : s.dtype()));
+    const DType dtype = real_dtype(s.dtype() == DType::boolean ? s[0].dtype : s.dtype());
     return decompose(b, s, [&](Tensors x, const Attributes&) {
       for (Tensor& operand : x) {
-        operand = astype(operand, dtype);
+        operand = widen(astype(operand, dtype));
       }
       return Tensors{function(x)};
     });
@@ -42,15 +43,14 @@ Tensor expm1_formula(const Tensors& x) {
   return half * (exp(x[0]) + 1);
 }
 
-// The second factor makes up for the rounding of the sum.
+// The ratio makes up for the rounding of the sum.
 Tensor log1p_formula(const Tensors& x) {
   const Tensor sum = 1 + x[0];
   const Tensor kept = sum - 1;
-  const Tensor factor = where(kept == x[0], 1, x[0]);
-  const Tensor corrected = log(sum);
-  const Tensor ratio = factor / where(kept == x[0], 1, kept);
-  const Tensor vanishes = kept == 0;
-  return where(vanishes, x[0], corrected * ratio);
+  const Tensor ratio = x[0] / kept;
+  const Tensor plain = log(sum);
+  const Tensor corrected = plain * where(kept == x[0], 1, ratio);
+  return where(kept == 0, x[0], corrected);
 }
 
 Tensor logaddexp_formula(const Tensors& x) {
@@ -85,12 +85,14 @@ Tensor atan2_formula(const Tensors& x) {
   return copysign(where(signbit(x[1]), mirrored, angle), x[0]);
 }
 
-// The squares themselves could overflow.
+// The squares themselves could overflow. An infinite side outweighs NaN.
 Tensor hypot_formula(const Tensors& x) {
   const Tensors sides = {abs(x[0]), abs(x[1])};
   const Tensor longer = maximum(sides[0], sides[1]);
   const Tensor ratio = minimum(sides[0], sides[1]) / longer;
-  return longer * sqrt(1 + square(where(sides[0] == sides[1], 1, ratio)));
+  const Tensor length = longer * sqrt(1 + square(where(longer == 0, 0, ratio)));
+  const Tensor is_wide = isinf(x[0]);
+  return where(is_wide | isinf(x[1]), infinity, length);
 }
 
 Tensor trunc_formula(const Tensors& x) {
@@ -105,7 +107,6 @@ Wires trunc_row(Builder& b, const Step& s) {
 }  // namespace
 
 Rows formula_rows() {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   return {
       {"atan2", formula(atan2_formula)},
       {"copysign", formula(copysign_formula)},
@@ -114,7 +115,7 @@ Rows formula_rows() {
       {"gelu", formula(gelu_formula)},
       {"gelu_tanh", formula(gelu_tanh_formula)},
       {"hypot", formula(hypot_formula)},
-      {"isfinite", formula([](const Tensors& x) { return abs(x[0]) < +infinity; })},
+      {"isfinite", formula([](const Tensors& x) { return abs(x[0]) < infinity; })},
       {"log10", formula([](const Tensors& x) { return log(x[0]) * std::numbers::log10e; })},
       {"log1p", formula(log1p_formula)},
       {"log2", formula([](const Tensors& x) { return log(x[0]) * std::numbers::log2e; })},
