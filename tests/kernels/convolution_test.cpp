@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "glueball/kernels/winograd/convolution.h"
 #include "kernels/gemm_support.h"
 #include "support/machines.h"
 
@@ -26,9 +27,9 @@ constexpr Window halving(std::int64_t output, std::int64_t taps) {
 // depthwise layers, and enough work for threads.
 std::vector<Convolution> large_cases() {
   return {{5, 1, 16, 1, {same(28), same(28)}},
-          {7, 16, 32, 1, {same(14), same(14)}},
+          {7, 15, 32, 1, {same(14), same(14)}},
           {1, 3, 10, 1, {halving(50, 5), halving(46, 5)}},
-          {2, 70, 133, 1, {same(4), same(3)}},
+          {2, 70, 133, 1, {same(5), same(2)}},
           {2, 80, 40, 1, {halving(6, 1), halving(5, 1)}},
           {2, 43, 43, 43, {same(40), halving(30, 3)}},
           {2, 24, 36, 6, {same(15), same(17)}},
@@ -52,7 +53,7 @@ Convolution random_case(std::minstd_rand& random) {
   return sizes;
 }
 
-Dims shape_of(const Convolution& sizes, Dims leading, std::int64_t Window::*extent) {
+Dims shape_of(const Convolution& sizes, Dims leading, std::int64_t Window::* extent) {
   for (const Window& window : sizes.windows) {
     leading.push_back(window.*extent);
   }
@@ -183,6 +184,73 @@ TEST(ConvolutionKernel, BitsDependOnNeitherMachineNorStridesNorCache) {
     for_each_equivalent_machine([&] {
       EXPECT_TRUE(same_bits(run_kernels(sizes, given, Layout::channels_last, &cache), expected));
     });
+  }
+}
+
+constexpr Window padded(std::int64_t input, std::int64_t before, std::int64_t after) {
+  return {.input = input, .output = input + before + after - 2, .taps = 3, .padding = before};
+}
+
+// Between them: tiles inside and over each edge, ragged vectors, panels and chains, weights that
+// are transformed ahead and at each use, and several tasks and slabs.
+std::vector<Convolution> winograd_cases() {
+  return {{1, 16, 16, 1, {same(4), same(4)}},
+          {1, 70, 83, 1, {same(3), same(5)}},
+          {2, 33, 17, 1, {same(13), same(18)}},
+          {3, 17, 40, 1, {padded(9, 0, 0), padded(2, 4, 3)}},
+          {2, 16, 19, 1, {padded(1, 7, 0), padded(12, 0, 2)}},
+          {131, 16, 16, 1, {same(5), same(5)}}};
+}
+
+/// Small integers do not stay exact in Winograd's algorithm, but a wrong term is off by 2 or more.
+::testing::AssertionResult nearly_equal(const std::vector<float>& actual,
+                                        const std::vector<double>& expected) {
+  constexpr double tolerance = 0.01;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (!(std::abs(actual[i] - expected[i]) <= tolerance)) {
+      return ::testing::AssertionFailure()
+             << "element " << i << " is " << actual[i] << ", not " << expected[i];
+    }
+  }
+  return ::testing::AssertionSuccess();
+}
+
+TEST(WinogradKernel, MatchesTheDefinitionWithTheSameBitsEverywhere) {
+  for (const Convolution& sizes : winograd_cases()) {
+    ASSERT_TRUE(kernels::winograd::suits(sizes));
+    const std::vector<double> expected = plain_loops(sizes);
+    Arrays<float> first(sizes, Layout::row_major, Layout::column_major, Fill::small_integers);
+    SCOPED_TRACE(to_string(first.input.shape));
+    for_each_target([&](const SimdTarget&) {
+      EXPECT_TRUE(nearly_equal(run_kernels(sizes, first, Layout::row_major, nullptr), expected));
+    });
+    const std::vector<float> bits = run_kernels(sizes, first, Layout::row_major, nullptr);
+    for (const Layout layout : {Layout::channels_last, Layout::reversed_with_gaps}) {
+      Arrays<float> given(sizes, layout, layout, Fill::small_integers);
+      kernels::PackCache cache;
+      for_each_equivalent_machine(
+          [&] { EXPECT_TRUE(same_bits(run_kernels(sizes, given, layout, &cache), bits)); });
+    }
+  }
+}
+
+TEST(WinogradKernel, BitsDoNotDependOnTheBatch) {
+  // The batch decides how the weights are prepared, and one cache has to tell the ways apart.
+  Convolution sizes = {70, 75, 90, 1, {same(4), same(7)}};
+  Arrays<float> given(sizes, Layout::channels_last, Layout::row_major, Fill::fractions);
+  kernels::PackCache cache;
+  const auto first_sample = [&](std::int64_t batch) {
+    sizes.batch = batch;
+    std::vector<float> output(batch * given.output.strides[0]);
+    kernels::gemm::convolve<float>(sizes, {given.input.data(), given.input.strides},
+                                   {given.weight.data(), given.weight.strides}, output.data(), {},
+                                   &cache);
+    output.resize(given.output.strides[0]);
+    return output;
+  };
+  const std::vector<float> expected = first_sample(1);
+  for (const std::int64_t batch : {2, 3, 9, 70}) {
+    EXPECT_TRUE(same_bits(first_sample(batch), expected)) << batch;
   }
 }
 

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <type_traits>
 
 #include "glueball/base/parallel.h"
 #include "glueball/kernels/gemm/packed.h"
 #include "glueball/kernels/gemm/product.h"
 #include "glueball/kernels/gemm/rearrange.h"
 #include "glueball/kernels/gemm/slab.h"
+#include "glueball/kernels/winograd/convolution.h"
 
 namespace glueball::kernels::gemm {
 namespace {
@@ -230,6 +232,12 @@ void lay_out_as_weight(const Convolution& sizes, const T* sums, const Strided<T>
 template <class T>
 void convolve(const Convolution& sizes, const Strided<const T>& input,
               const Strided<const T>& weight, T* output, Epilogue epilogue, PackCache* cache) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (winograd::suits(sizes)) {
+      winograd::convolve(sizes, input, weight, output, epilogue, cache);
+      return;
+    }
+  }
   const Dims strides = channels_last_strides(sizes, sizes.output_channels, &Window::output);
   if (sizes.batch * strides[0] > 0) {
     const std::int64_t group_stride = sizes.output_channels / sizes.groups * weight.strides[0];
@@ -241,6 +249,13 @@ template <class T>
 void convolve_input_gradient(const Convolution& sizes, const Strided<const T>& output_gradient,
                              const Strided<const T>& weight, T* input_gradient, Epilogue epilogue,
                              PackCache* cache) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (winograd::suits(sizes)) {
+      winograd::convolve_input_gradient(sizes, output_gradient, weight, input_gradient, epilogue,
+                                        cache);
+      return;
+    }
+  }
   const Dims strides = channels_last_strides(sizes, sizes.input_channels, &Window::input);
   const std::int64_t size = sizes.batch * strides[0];
   if (size == 0) {
@@ -268,6 +283,12 @@ template <class T>
 void convolve_weight_gradient(const Convolution& sizes, const Strided<const T>& input,
                               const Strided<const T>& output_gradient,
                               const Strided<T>& weight_gradient, Epilogue epilogue) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (winograd::suits(sizes)) {
+      winograd::convolve_weight_gradient(sizes, input, output_gradient, weight_gradient, epilogue);
+      return;
+    }
+  }
   const std::int64_t size = depth_of(sizes) * sizes.output_channels;
   if (size == 0 || sizes.batch * pixels_of(sizes) == 0) {
     std::fill_n(weight_gradient.data, size, T{0});
