@@ -278,10 +278,15 @@ std::optional<Recognised> attention_with(Attention attention, Term scores, const
   return call_of("Attention", {scores[0], scores[1], value, mask, condition, filler}, attention);
 }
 
+// PyTorch writes it with one axis, which broadcasts against a softmax as a scalar does.
+bool is_zero(const Tensor& value) {
+  return value.defined() && value.rank() <= 1 && value.size() == 1 && value.item<double>() == 0;
+}
+
 std::optional<Recognised> find_attention(const Term& root, int opset) {
   Term weights = root.as("MatMul")[0];
   const bool zeroes_nan =
-      weights.as("Where")[0].as("IsNaN")[0] == weights[2] && weights[1].scalar() == 0;
+      weights.as("Where")[0].as("IsNaN")[0] == weights[2] && is_zero(weights[1].constant());
   weights = (zeroes_nan ? weights[2] : weights).as("Softmax");
   if (!weights) {
     return std::nullopt;
