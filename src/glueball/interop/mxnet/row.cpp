@@ -10,19 +10,6 @@ constexpr std::int64_t most_ports = 1 << 16;
 
 }  // namespace
 
-const Tensor& Call::operator[](int index) const {
-  static const Tensor absent;
-  return index < size() ? *invocation_.operands[index] : absent;
-}
-
-Tensors Call::all() const {
-  Tensors tensors;
-  for (const Tensor* tensor : invocation_.operands) {
-    tensors.push_back(*tensor);
-  }
-  return tensors;
-}
-
 Input::Input(const char* called) : name(called) {}
 
 Input::Input(std::string called, symbol::ParameterSettings role)
