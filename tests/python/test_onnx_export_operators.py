@@ -175,6 +175,15 @@ def test_host_numbers_meet_float16_as_they_do_here(tmp_path):
     assert_agrees(each, tmp_path / "m.onnx", [x], tolerance=1e-3)
 
 
+def test_a_scan_over_no_steps_does_not_crash_the_runtime(tmp_path):
+    def running(x):
+        return gb.cumulative_prod(x, axis=1)
+
+    path = export(running, tmp_path / "m.onnx", floats(2, 3), dynamic={"x": {1: "steps"}})
+    with pytest.raises(Exception, match="Scan"):
+        run(path, floats(2, 0))
+
+
 def test_suppression_takes_no_boxes(tmp_path):
     def best(x):
         return gb.non_max_suppression(x, x[:, 0], count=2)

@@ -126,11 +126,12 @@ class ScanWriter {
     for (int i = 0; i < states_; ++i) {
       keeps_shapes = keeps_shapes && operands_[i].example.shape() == results_[i].shape();
     }
-    const Wires wires = keeps_shapes ? write_scan() : write_loop();
+    Wires wires = keeps_shapes ? write_scan() : write_loop();
     Values outputs;
     for (int i = 0; i < std::ssize(wires); ++i) {
       std::optional<Extents> extents;
       if (i >= states_) {
+        wires[i] = moved(wires[i], results_[i].rank(), 0, axis_in(results_[i]));
         extents = of_one_step_[i].extents;
         const Value& first = operands_[states_];
         extents->insert(extents->begin() + axis_in(results_[i]),
@@ -174,25 +175,27 @@ class ScanWriter {
       of_one_step_ = translate_body(b_, *flow_.bodies[0], now);
       return add_outputs(b_, graph, of_one_step_);
     });
-    Dims input_axes;
+    // The steps go first, because ONNX Runtime crashes on another axis if that is empty.
+    Wires inputs(operands_.begin(), operands_.begin() + sequence_end());
     for (int i = states_; i < sequence_end(); ++i) {
-      input_axes.push_back(axis_in(operands_[i].example));
-    }
-    Dims output_axes;
-    for (int i = states_; i < std::ssize(results_); ++i) {
-      output_axes.push_back(axis_in(results_[i]));
+      inputs[i] = moved(inputs[i], operands_[i].rank(), axis_in(operands_[i].example), 0);
     }
     Settings settings = {{"body", std::move(body)}, {"num_scan_inputs", flow_.sequence_count}};
-    for (const auto& [side, axes] : {std::pair("input", input_axes), {"output", output_axes}}) {
-      if (flow_.axis != 0 && !axes.empty()) {
-        settings.emplace_back(std::string("scan_") + side + "_axes", axes);
-      }
-      if (flow_.reverse && !axes.empty()) {
-        settings.emplace_back(std::string("scan_") + side + "_directions", Dims(axes.size(), 1));
-      }
+    if (flow_.reverse) {
+      settings.emplace_back("scan_input_directions", Dims(flow_.sequence_count, 1));
     }
-    return b_.add_all("Scan", {operands_.begin(), operands_.begin() + sequence_end()}, settings,
-                      dtypes_of(results_));
+    if (flow_.reverse && std::ssize(results_) > states_) {
+      settings.emplace_back("scan_output_directions", Dims(results_.size() - states_, 1));
+    }
+    return b_.add_all("Scan", inputs, settings, dtypes_of(results_));
+  }
+
+  Wire moved(const Wire& x, int rank, int from, int to) {
+    Dims order(rank);
+    std::iota(order.begin(), order.end(), 0);
+    order.erase(order.begin() + from);
+    order.insert(order.begin() + to, from);
+    return transposed(b_, x, order);
   }
 
   Wires write_loop() {
@@ -201,16 +204,10 @@ class ScanWriter {
     inputs.insert(inputs.end(), operands_.begin(), operands_.begin() + states_);
     GraphProto body = b_.graph("body", [&](GraphProto& graph) { return fill_round(graph); });
     Wires outputs = b_.add_all("Loop", inputs, {{"body", std::move(body)}}, dtypes_of(results_));
-    for (int i = states_; i < std::ssize(outputs); ++i) {
-      if (flow_.reverse) {
-        const Wire back = b_.integers({-1});
-        const Wire far = b_.integers({std::numeric_limits<std::int64_t>::min()});
-        outputs[i] = b_.add("Slice", {outputs[i], back, far, b_.integers({0}), back});
-      }
-      Dims order(results_[i].rank() - 1);
-      std::iota(order.begin(), order.end(), 1);
-      order.insert(order.begin() + axis_in(results_[i]), 0);
-      outputs[i] = transposed(b_, outputs[i], order);
+    for (int i = states_; flow_.reverse && i < std::ssize(outputs); ++i) {
+      const Wire back = b_.integers({-1});
+      const Wire far = b_.integers({std::numeric_limits<std::int64_t>::min()});
+      outputs[i] = b_.add("Slice", {outputs[i], back, far, b_.integers({0}), back});
     }
     return outputs;
   }
