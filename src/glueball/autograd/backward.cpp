@@ -9,6 +9,7 @@
 #include "glueball/ops/arithmetic.h"
 #include "glueball/ops/creation.h"
 #include "glueball/ops/reduction.h"
+#include "glueball/ops/shape.h"
 
 namespace glueball {
 namespace {
@@ -126,6 +127,11 @@ class Pass {
 
   static Tensor zeros_for(const engine::Layout& layout) { return zeros(layout.dims, layout.dtype); }
 
+  // An output that nothing used may be large, as what a kernel keeps for its gradient is.
+  static Tensor one_zero_for(const engine::Layout& layout) {
+    return broadcast_to(zeros({}, layout.dtype), layout.dims);
+  }
+
   // Nodes from before `oldest` cannot lead to a variable, so the walk stops at them.
   void discover(const Tensors& heads, std::uint64_t oldest) {
     const auto visit = [&](const Ref<TapeNode>& node) {
@@ -199,7 +205,7 @@ class Pass {
     SmallVector<Tensor, 2> grads;
     for (Tensor& gradient : step.grads) {
       const int operand = static_cast<int>(step.node->inputs.size() + grads.size());
-      grads.push_back(gradient.defined() ? gradient : zeros_for(step.node->layout(operand)));
+      grads.push_back(gradient.defined() ? gradient : one_zero_for(step.node->layout(operand)));
     }
     if (!step.wanted) {
       step.grads.clear();
