@@ -4,6 +4,7 @@
 #include "glueball/ops/activation.h"
 #include "glueball/ops/control_flow.h"
 #include "glueball/ops/joining.h"
+#include "glueball/ops/lstm.h"
 #include "glueball/ops/math.h"
 #include "glueball/ops/matmul.h"
 #include "glueball/ops/operators.h"
@@ -62,8 +63,9 @@ class Stepper {
       fail("the state of this cell has {} tensors, not {}", state_count(kind_), state.size());
     }
     // Only a GRU does more with its two projections than add them.
-    if (kind_ != CellKind::gru && input_bias_.defined() && state_bias_.defined()) {
-      input_bias_ = input_bias_ + std::exchange(state_bias_, Tensor());
+    if (kind_ != CellKind::gru && state_bias_.defined()) {
+      input_bias_ = input_bias_.defined() ? input_bias_ + state_bias_ : state_bias_;
+      state_bias_ = {};
     }
     state_matrix_ = transpose(cell.h2h_weight);
     input_matrix_ = transpose(cell.i2h_weight);
@@ -91,7 +93,50 @@ class Stepper {
   Tensor output_matrix_;
 };
 
+using Step = FunctionRef<Tensors(const Tensor& prepared, const Tensors& state)>;
+
+/// The output of a step that is not real is the state that it keeps.
+Unrolled scan_steps(Step step, const Tensor& prepared, Tensors state, const Tensor& is_real,
+                    bool reverse) {
+  const auto body = [&](const Tensors& now, const Tensors& items) {
+    Scanned next = {.state = step(items[0], now)};
+    for (std::size_t i = 0; is_real.defined() && i < now.size(); ++i) {
+      next.state.at(i) = where(items[1], next.state.at(i), now[i]);
+    }
+    next.outputs = {next.state.at(0)};
+    return next;
+  };
+  const Tensors sequences = is_real.defined() ? Tensors{prepared, is_real} : Tensors{prepared};
+  Scanned all = scan(body, std::move(state), sequences, {.reverse = reverse});
+  return {all.outputs[0], std::move(all.state)};
+}
+
+/// Calls `run(x, is_real)` with the steps beyond `lengths` cleared, and clears its outputs there.
+Unrolled within_lengths(const Tensor& x, const Tensors& state, const Tensor& lengths,
+                        FunctionRef<Unrolled(const Tensor&, const Tensor&)> run) {
+  if (x.rank() != 3 || state.empty()) {
+    fail("unroll: takes (steps, batch, features) and a state, but was given {} and {} tensors",
+         x.shape(), state.size());
+  }
+  if (!lengths.defined()) {
+    return run(x, {});
+  }
+  const Tensor is_real = expand_dims(transpose(sequence_mask(lengths, x.size(0))), -1);
+  // Padding may hold anything, and a NaN there would reach the weights' gradients.
+  Unrolled all = run(where(is_real, x, 0), is_real);
+  all.outputs = where(is_real, all.outputs, 0);
+  return all;
+}
+
 }  // namespace
+
+Unrolled scan_lstm(const LstmOperands& x) {
+  const Tensor matrix = transpose(x.weight);
+  const auto step = [&](const Tensor& item, const Tensors& now) {
+    return advance_lstm(matmul(now[0], matrix) + item, now[1]);
+  };
+  return scan_steps(step, x.inputs, {x.hidden, x.memory}, x.is_real, x.reverse);
+}
 
 Tensors step_cell(const Cell& cell, const Tensor& x, const Tensors& state) {
   const Stepper stepper(cell, state);
@@ -101,6 +146,12 @@ Tensors step_cell(const Cell& cell, const Tensor& x, const Tensors& state) {
 Unrolled unroll(const Cell& cell, const Tensor& x, Tensors state,
                 const RecurrenceOptions& options) {
   const Stepper stepper(cell, state);
+  if (cell.kind == CellKind::lstm && !cell.projection.defined()) {
+    return within_lengths(x, state, options.lengths, [&](const Tensor& real, const Tensor& mask) {
+      return unroll_lstm(
+          {stepper.project(real), state[0], state[1], cell.h2h_weight, mask, options.reverse});
+    });
+  }
   const auto project = [&](const Tensor& inputs) { return stepper.project(inputs); };
   const auto step = [&](const Tensor& item, const Tensors& now) { return stepper.step(item, now); };
   return unroll(CustomCell{project, step}, x, std::move(state), options);
@@ -108,30 +159,9 @@ Unrolled unroll(const Cell& cell, const Tensor& x, Tensors state,
 
 Unrolled unroll(const CustomCell& cell, const Tensor& x, Tensors state,
                 const RecurrenceOptions& options) {
-  if (x.rank() != 3 || state.empty()) {
-    fail("unroll: takes (steps, batch, features) and a state, but was given {} and {} tensors",
-         x.shape(), state.size());
-  }
-  Tensor is_real;
-  Tensors sequences;
-  if (options.lengths.defined()) {
-    is_real = expand_dims(transpose(sequence_mask(options.lengths, x.size(0))), -1);
-    // Padding may hold anything, and a NaN there would reach the weights' gradients.
-    sequences = {cell.prepare(where(is_real, x, 0)), is_real};
-  } else {
-    sequences = {cell.prepare(x)};
-  }
-  const auto body = [&](const Tensors& now, const Tensors& items) {
-    Scanned next = {.state = cell.step(items[0], now)};
-    for (std::size_t i = 0; is_real.defined() && i < now.size(); ++i) {
-      next.state.at(i) = where(items[1], next.state.at(i), now[i]);
-    }
-    next.outputs = {next.state.at(0)};
-    return next;
-  };
-  Scanned all = scan(body, std::move(state), sequences, {.reverse = options.reverse});
-  return {is_real.defined() ? where(is_real, all.outputs[0], 0) : all.outputs[0],
-          std::move(all.state)};
+  return within_lengths(x, state, options.lengths, [&](const Tensor& real, const Tensor& mask) {
+    return scan_steps(cell.step, cell.prepare(real), std::move(state), mask, options.reverse);
+  });
 }
 
 }  // namespace glueball

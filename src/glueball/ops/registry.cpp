@@ -2,7 +2,9 @@
 
 #include <vector>
 
+#include "glueball/ops/attention.h"
 #include "glueball/ops/imposed_gradient.h"
+#include "glueball/ops/lstm.h"
 
 namespace glueball {
 namespace {
@@ -11,6 +13,7 @@ namespace {
 constexpr std::array families = {
     activation_ops,
     arithmetic_ops,
+    attention_ops,
     boxes_ops,
     convolution_ops,
     creation_ops,
@@ -21,6 +24,7 @@ constexpr std::array families = {
     indexing_ops,
     joining_ops,
     logic_ops,
+    lstm_ops,
     math_ops,
     matmul_ops,
     normalization_ops,

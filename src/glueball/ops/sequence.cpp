@@ -4,21 +4,15 @@
 #include <limits>
 #include <utility>
 
-#include "glueball/base/size_observer.h"
-#include "glueball/engine/thread_state.h"
 #include "glueball/kernels/visit_element.h"
+#include "glueball/ops/attention.h"
 #include "glueball/ops/gather.h"
 #include "glueball/ops/math.h"
-#include "glueball/ops/matmul.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/precision.h"
-#include "glueball/ops/random.h"
-#include "glueball/ops/reduction.h"
 #include "glueball/ops/registry.h"
 #include "glueball/ops/selection.h"
 #include "glueball/ops/shape.h"
-#include "glueball/ops/size_checks.h"
-#include "glueball/ops/softmax.h"
 
 namespace glueball {
 namespace {
@@ -65,31 +59,6 @@ struct CheckLengths : RangeCheck {
 constexpr auto attention = "scaled_dot_product_attention";
 constexpr double hidden = -std::numeric_limits<double>::infinity();
 
-Dims batch_of(const Layout& x) { return {x.dims.begin(), x.dims.end() - 2}; }
-
-// Returns the shape of the scores.
-Dims check_attention(const Layout& query, const Layout& key, const Layout& value) {
-  if (!is_floating(query.dtype) || key.dtype != query.dtype || value.dtype != query.dtype) {
-    fail<TypeError>(
-        "{}: the query, the key and the value must have one float dtype, not {}, {} "
-        "and {}; cast them with astype",
-        attention, query.dtype, key.dtype, value.dtype);
-  }
-  if (std::min({query.rank(), key.rank(), value.rank()}) < 2 ||
-      query.dims.back() != key.dims.back() || key.dims.end()[-2] != value.dims.end()[-2]) {
-    fail(
-        "{}: takes (..., queries, size), (..., keys, size) and (..., keys, value_size), but was "
-        "given {}, {} and {}",
-        attention, query.dims, key.dims, value.dims);
-  }
-  const std::string_view who = "scaled_dot_product_attention: leading axes";
-  Dims scores = broadcast_dims(who, batch_of(query), batch_of(key));
-  broadcast_dims(who, scores, batch_of(value));
-  scores.push_back(query.dims.end()[-2]);
-  scores.push_back(key.dims.end()[-2]);
-  return scores;
-}
-
 void check_options(const AttentionOptions& options, const Dims& scores) {
   if (!(options.dropout >= 0 && options.dropout <= 1)) {
     fail("{}: dropout must be from 0 to 1, but is {}", attention, options.dropout);
@@ -119,19 +88,13 @@ Tensor with_scale(const Tensor& query, std::optional<double> scale) {
   return query * astype(1 / sqrt(full({}, size, DType::float64)), query.dtype());
 }
 
-// What the mask and causality add to `scores`, in no more axes than they need.
-Tensor bias_for(const Tensor& scores, const AttentionOptions& options) {
-  Tensor bias = zeros({1}, scores.dtype());
-  if (const Tensor& mask = options.mask; mask.defined()) {
-    bias =
-        is_floating(mask.dtype()) ? bias + astype(mask, scores.dtype()) : where(mask, bias, hidden);
+// What `mask` adds to the scores.
+Tensor bias_for(const Tensor& mask, DType dtype) {
+  if (!mask.defined()) {
+    return mask;
   }
-  if (options.causal) {
-    const Size keys = scores.size(-1);
-    const Tensor own_key = expand_dims(arange(keys - scores.size(-2), keys), -1);
-    bias = where(arange(keys) <= own_key, bias, hidden);
-  }
-  return bias;
+  const Tensor zero = zeros({1}, dtype);
+  return is_floating(mask.dtype()) ? zero + astype(mask, dtype) : where(mask, zero, hidden);
 }
 
 }  // namespace
@@ -165,27 +128,10 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
   check_options(options, check_attention(engine::layout_of(query), engine::layout_of(key),
                                          engine::layout_of(value)));
   const Tensor scaled = with_scale(widen(query), options.scale);
-  Tensor scores = matmul(scaled, matrix_transpose(widen(key)));
-  if (options.mask.defined() && !stretches_to(options.mask, scores)) {
-    fail("{}: the mask {} is larger than the scores {}", attention, options.mask.shape(),
-         scores.shape());
-  }
-  // The softmax of a row that is all hidden is NaN, so such a row sees every key and is zeroed
-  // afterwards. Both steps are on tensors that are smaller than the scores.
-  Tensor is_blind;
-  if (options.mask.defined() || options.causal) {
-    const Tensor bias = bias_for(scores, options);
-    is_blind = all(bias == hidden, -1, {.keepdims = true});
-    // The bias fits if the mask does, which a trace need not check.
-    const engine::Override unchecked(size_observer, nullptr);
-    scores += where(is_blind, 0, bias);
-  }
-  Tensor weights = softmax(scores);
-  if (options.dropout > 0) {
-    weights = dropout(weights, options.dropout);
-  }
-  const Tensor mixed = matmul(weights, widen(value));
-  return narrow(is_blind.defined() ? where(is_blind, 0, mixed) : mixed, query.dtype());
+  const Attended operands = {scaled, widen(key), widen(value),
+                             bias_for(options.mask, scaled.dtype()), options.causal};
+  return narrow(options.dropout > 0 ? attend_in_steps(operands, options.dropout) : attend(operands),
+                query.dtype());
 }
 
 engine::OpList sequence_ops() { return engine::op_list<CheckIds, CheckLengths>; }

@@ -217,6 +217,23 @@ Extents multiplying(const SizeQuery& query) {
   return result;
 }
 
+Extents attending(const SizeQuery& query) {
+  const auto batch = [&](int i) {
+    return Extents(query.inputs[i].begin(), query.inputs[i].end() - 2);
+  };
+  Extents result = broadcast_all(std::array{batch(0), batch(1), batch(2)});
+  result.push_back(query.inputs[0].end()[-2]);
+  result.push_back(query.inputs[2].back());
+  return result;
+}
+
+// The last states lack the steps. The other outputs differ only in a multiple of the units.
+Extents recurring(const SizeQuery& query) {
+  const Extents& sequence = query.inputs[0];
+  const Extents result = {sequence[0], sequence[1], derived_from({sequence[2]})};
+  return {result.end() - query.output_rank, result.end()};
+}
+
 Extents convolving(const SizeQuery& query) {
   const Extents& weight = query.inputs[1];
   Extents result = query.inputs[0];
@@ -252,6 +269,7 @@ Rule rule_for(const engine::Op& op) {
   // clang-format off
   static const std::unordered_map<std::string_view, Rule> rules = {
       {"argmax", reducing},            {"argmin", reducing},
+      {"attention", attending},        {"lstm", recurring},
       {"average_pool", pooling},       {"broadcast_arrays", broadcasting},
       {"broadcast_to", stated},        {"channel_moments", per_channel},
       {"check_ids", like_first},       {"check_lengths", like_first},

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "glueball/ops/joining.h"
+#include "glueball/ops/lstm.h"
 #include "ops/cases.h"
 
 namespace glueball::testing {
@@ -25,7 +27,50 @@ Reference attend(const References& x, double scale, FunctionRef<double(const Dim
   });
 }
 
+// For the operands of `unroll_lstm`. It gives the outputs, and then the last state as two steps.
+Reference recur(const References& x, bool reverse) {
+  const std::int64_t steps = x[0].dims[0];
+  const std::int64_t units = x[1].dims[1];
+  Reference hidden = x[1];
+  Reference memory = x[2];
+  References results(steps);
+  for (std::int64_t taken = 0; taken < steps; ++taken) {
+    const std::int64_t step = reverse ? steps - 1 - taken : taken;
+    const auto is_real = [&](const Dims& i) {
+      return x.size() < 5 || x[4].at({step, i[0], 0}) != 0;
+    };
+    const auto sum = [&](int gate, const Dims& i) {
+      double total = x[0].at({step, i[0], gate * units + i[1]});
+      for (std::int64_t k = 0; k < units; ++k) {
+        total += hidden.at({i[0], k}) * x[3].at({gate * units + i[1], k});
+      }
+      return total;
+    };
+    const auto open = [&](int gate, const Dims& i) { return 1 / (1 + std::exp(-sum(gate, i))); };
+    memory = Reference::generate(memory.dims, [&](const Dims& i) {
+      return is_real(i) ? open(1, i) * memory.at(i) + open(0, i) * std::tanh(sum(2, i))
+                        : memory.at(i);
+    });
+    results[step] = hidden = Reference::generate(hidden.dims, [&](const Dims& i) {
+      return is_real(i) ? open(3, i) * std::tanh(memory.at(i)) : hidden.at(i);
+    });
+  }
+  results.insert(results.end(), {hidden, memory});
+  return Reference::generate({steps + 2, hidden.dims[0], units},
+                             [&](const Dims& i) { return results[i[0]].at({i[1], i[2]}); });
+}
+
+Tensor joined(const Unrolled& all) { return concat({all.outputs, stack(all.state)}); }
+
 const Rows rows = {
+    {"lstm",
+     {{{4, 2, 12}}, {{2, 3}}, {{2, 3}}, {{12, 3}}},
+     [](const Tensors& x) { return joined(unroll_lstm({x[0], x[1], x[2], x[3]})); },
+     [](const References& x) { return recur(x, false); }},
+    {"reverse_lstm_with_steps_that_are_not_real",
+     {{{4, 5, 8}}, {{5, 2}}, {{5, 2}}, {{8, 2}}, {{4, 5, 1}, 0.5, 2, DType::boolean}},
+     [](const Tensors& x) { return joined(unroll_lstm({x[0], x[1], x[2], x[3], x[4], true})); },
+     [](const References& x) { return recur(x, true); }},
     {"embedding",
      {{{2, 4}, 0, 5, DType::int32}, {{5, 3}}},
      [](const Tensors& x) { return embedding(x[0], x[1]); },

@@ -1,4 +1,6 @@
 #include "glueball/interop/onnx/export/table.h"
+#include "glueball/ops/attention.h"
+#include "glueball/ops/lstm.h"
 
 namespace glueball::onnx::exporting {
 namespace {
@@ -87,6 +89,22 @@ bool lies_along(const Value& bias, const Value& product, int axis) {
          vector.has_size(0, product.extents[axis].value);
 }
 
+Tensor attention_formula(const Tensors& x, const Attributes& attributes) {
+  return attend_in_steps(
+      {x[0], x[1], x[2], x.size() > 3 ? x[3] : Tensor(), attributes.flag("causal")});
+}
+
+// Only a gradient reads the last two outputs, so anything may stand in for them.
+Tensors lstm_formula(const Tensors& x, const Attributes& attributes) {
+  const Unrolled all = scan_lstm({.inputs = x[0],
+                                  .hidden = x[3],
+                                  .memory = x[1],
+                                  .weight = x[2],
+                                  .is_real = x.size() > 4 ? x[4] : Tensor(),
+                                  .reverse = attributes.flag("reverse")});
+  return {all.outputs, all.state[0], all.state[1], all.outputs, x[0]};
+}
+
 }  // namespace
 
 std::optional<Wire> product_with_bias(Builder& b, const Step& step) {
@@ -110,8 +128,10 @@ std::optional<Wire> product_with_bias(Builder& b, const Step& step) {
 
 Rows product_rows() {
   return {
+      {"attention", decomposed(attention_formula)},
       {"convolution", convolution_row},
       {"convolution_transpose", convolution_row},
+      {"lstm", decomposed(lstm_formula)},
       {"matmul", matmul_row},
   };
 }
