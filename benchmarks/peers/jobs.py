@@ -92,6 +92,8 @@ class Job:
             "JAX_COMPILATION_CACHE_DIR": str(CACHE / "jax"),
             "JAX_PLATFORMS": "cpu",
             "ORT_DISABLE_TELEMETRY": "1",
+            # Workers are killed, and the tracker would warn as it cleans up after them.
+            "PYTHONWARNINGS": "ignore:resource_tracker",
         }
         if self.avx2:
             settings["ONEDNN_MAX_CPU_ISA"] = settings["MKL_ENABLE_INSTRUCTIONS"] = "AVX2"

@@ -11,9 +11,6 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-# Low enough that thousands of steps on one batch drive no gradient into the subnormal numbers.
-LEARNING_RATES = {"SGD": 1e-2, "Adam": 1e-4, "AdamW": 1e-4}
-
 
 @dataclass(frozen=True)
 class Row:
@@ -30,6 +27,9 @@ class Row:
     # If it is set, the input is ids below it, and each id has a label.
     vocabulary: int = 0
     optimizer: str = ""
+    # High enough for the first step to show in the loss, and low enough that thousands of steps on
+    # one batch drive no gradient into the subnormal numbers.
+    learning_rate: float = 0
     # The folder of an MXNet model.
     folder: Path | None = None
 
@@ -53,13 +53,13 @@ ROWS = [
     Row("resnet18", "ResNet-18", _IMAGE, 3.63e9, 1.25),
     Row("resnet50", "ResNet-50", _IMAGE, 8.18e9, 1.1),
     Row("mobilenet", "MobileNetV2", _IMAGE, 0.602e9, 1.1),
-    Row("bert", "BERT-base", (1, 128), 22.35e9, 1.1, vocabulary=30522),
+    Row("bert", "BERT-base", (1, 128), 22.35e9, 1.1, 30522),
     Row("tiny", "MLP 16-32-32-4", (1, 16), 3328, 1.5),
-    Row("train-mlp", "train MLP", (64, 784), 1.007e6, 1.5, optimizer="Adam"),
-    Row("train-lenet", "train LeNet", (64, 1, 28, 28), 13.18e6, 2, optimizer="SGD"),
-    Row("train-resnet", "train ResNet-18", (32, 3, 32, 32), 3.33e9, 1.5, optimizer="SGD"),
-    Row("train-gpt", "train GPT", (16, 64), 339.7e6, 2, vocabulary=256, optimizer="AdamW"),
-    Row("train-lstm", "train LSTM", (32, 35), 234e6, 1.15, vocabulary=256, optimizer="SGD"),
+    Row("train-mlp", "train MLP", (64, 784), 1.007e6, 1.5, 0, "Adam", 1e-4),
+    Row("train-lenet", "train LeNet", (64, 1, 28, 28), 13.18e6, 2, 0, "SGD", 0.01),
+    Row("train-resnet", "train ResNet-18", (32, 3, 32, 32), 3.33e9, 1.5, 0, "SGD", 0.01),
+    Row("train-gpt", "train GPT", (16, 64), 339.7e6, 2, 256, "AdamW", 1e-4),
+    Row("train-lstm", "train LSTM", (32, 35), 234e6, 1.15, 256, "SGD", 1),
 ]
 
 # The manifest does not record these inputs.

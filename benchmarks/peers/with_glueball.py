@@ -6,7 +6,7 @@ from typing import Any
 import glueball as gb
 from glueball import autograd, models, nn
 from peers.jobs import Job
-from peers.rows import LEARNING_RATES, Array
+from peers.rows import Array
 
 # Enough for the running statistics, whose momentum is 0.9, to come near those of the input.
 CALIBRATION_CALLS = 30
@@ -94,8 +94,8 @@ def _prediction(net: nn.Block, x: Array) -> Callable[[], Any]:
 
 def _training(job: Job, net: nn.Block, inputs: Array, labels: Array) -> Callable[[], Any]:
     x, y = gb.asarray(inputs), gb.asarray(labels)
-    name = job.row.optimizer
-    trainer = gb.Trainer(net.collect_params(), getattr(gb.optim, name)(LEARNING_RATES[name]))
+    optimizer = getattr(gb.optim, job.row.optimizer)(job.row.learning_rate)
+    trainer = gb.Trainer(net.collect_params(), optimizer)
     cross_entropy = gb.loss.SoftmaxCrossEntropy()
 
     def step() -> Any:

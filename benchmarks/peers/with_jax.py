@@ -10,7 +10,7 @@ from jax import lax, numpy as jnp
 
 from peers.jobs import Job
 from peers.networks import NETWORKS
-from peers.rows import LEARNING_RATES, Array
+from peers.rows import Array, Row
 
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
@@ -124,8 +124,8 @@ def _forward(job: Job, layers: Layers, x: Any) -> Any:
     return NETWORKS[job.row.key](layers, x.transpose(0, 2, 3, 1) if x.ndim == 4 else x)
 
 
-def _updated(optimizer: str, weight: Any, gradient: Any, moments: Any, count: Any) -> Any:
-    rate = LEARNING_RATES[optimizer]
+def _updated(row: Row, weight: Any, gradient: Any, moments: Any, count: Any) -> Any:
+    optimizer, rate = row.optimizer, row.learning_rate
     if optimizer == "SGD":
         return weight - rate * gradient, moments
     mean = 0.9 * moments[0] + 0.1 * gradient
@@ -137,8 +137,6 @@ def _updated(optimizer: str, weight: Any, gradient: Any, moments: Any, count: An
 
 
 def _training(job: Job, weights: Weights, x: Any, labels: Any) -> Callable[[], Any]:
-    optimizer = job.row.optimizer
-
     def loss_of(trained: Weights, statistics: Weights, x: Any, labels: Any) -> Any:
         layers = Layers(trained | statistics, training=True)
         scores = jax.nn.log_softmax(_forward(job, layers, x))
@@ -150,13 +148,13 @@ def _training(job: Job, weights: Weights, x: Any, labels: Any) -> Callable[[], A
         (loss, statistics), gradients = differentiated(trained, statistics, x, labels)
         for name, gradient in gradients.items():
             trained[name], moments[name] = _updated(
-                optimizer, trained[name], gradient, moments[name], count
+                job.row, trained[name], gradient, moments[name], count
             )
         return (trained, statistics, moments, count + 1), loss
 
     statistics = {name: weights.pop(name) for name in list(weights) if "running_" in name}
     moments = {
-        name: () if optimizer == "SGD" else (jnp.zeros_like(weight), jnp.zeros_like(weight))
+        name: () if job.row.optimizer == "SGD" else (jnp.zeros_like(weight), jnp.zeros_like(weight))
         for name, weight in weights.items()
     }
     state = weights, statistics, moments, jnp.float32(1)

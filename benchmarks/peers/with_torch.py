@@ -1,5 +1,6 @@
 """The rows in PyTorch, eager and compiled, with channels last and fused optimizers."""
 
+import importlib
 import logging
 import warnings
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from torch.nn import functional
 
 from peers.jobs import Job
 from peers.networks import NETWORKS
-from peers.rows import LEARNING_RATES, Array
+from peers.rows import Array
 
 warnings.simplefilter("ignore")
 logging.disable(logging.WARNING)
@@ -113,8 +114,8 @@ def _call(job: Job, network: Any, x: Array, labels: Array | None) -> Callable[[]
         torch.set_grad_enabled(False)
         return lambda: network(_tensor(x)).numpy()
     data = _tensor(x), _tensor(labels)
-    name = job.row.optimizer
-    optimizer = getattr(torch.optim, name)(network.parameters(), LEARNING_RATES[name], fused=True)
+    kind = getattr(torch.optim, job.row.optimizer)
+    optimizer = kind(network.parameters(), job.row.learning_rate, fused=True)
 
     def step() -> Any:
         optimizer.zero_grad()
@@ -131,8 +132,7 @@ def eager(job: Job, x: Array, labels: Array | None = None) -> Callable[[], Any]:
 
 
 def compiled(job: Job, x: Array, labels: Array | None = None) -> Callable[[], Any]:
-    from torch._inductor import config
-
+    config = importlib.import_module("torch._inductor.config")
     # Freezing folds the norms and packs the weights, and the wrapper takes Python out of a call.
     config.freezing = labels is None
     config.cpp_wrapper = True

@@ -102,6 +102,9 @@ class _Session:
 
 def _serve(job: Job, library: str, pipe: Connection) -> None:
     try:
+        # PyTorch's optimizers import this at their first use, and it is no part of the work.
+        if library == "torch" and (job.row.optimizer or job.contender.key == "compile"):
+            importlib.import_module("torch._dynamo")
         session = _Session(job, importlib.import_module(f"peers.with_{library}"))
         pipe.send(None)
         while True:
