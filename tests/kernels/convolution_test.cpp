@@ -192,14 +192,15 @@ constexpr Window padded(std::int64_t input, std::int64_t before, std::int64_t af
 }
 
 // Between them: tiles inside and over each edge, ragged vectors, panels and chains, weights that
-// are transformed ahead and at each use, and several tasks and slabs.
+// are transformed in each of the three ways, and several tasks and slabs.
 std::vector<Convolution> winograd_cases() {
   return {{1, 16, 16, 1, {same(4), same(4)}},
           {1, 70, 83, 1, {same(3), same(5)}},
+          {1, 65, 50, 1, {same(7), same(11)}},
           {2, 33, 17, 1, {same(13), same(18)}},
           {3, 17, 40, 1, {padded(9, 0, 0), padded(2, 4, 3)}},
           {2, 16, 19, 1, {padded(1, 7, 0), padded(12, 0, 2)}},
-          {131, 16, 16, 1, {same(5), same(5)}}};
+          {515, 16, 16, 1, {same(2), same(3)}}};
 }
 
 /// Small integers do not stay exact in Winograd's algorithm, but a wrong term is off by 2 or more.
@@ -218,7 +219,9 @@ std::vector<Convolution> winograd_cases() {
 TEST(WinogradKernel, MatchesTheDefinitionWithTheSameBitsEverywhere) {
   for (const Convolution& sizes : winograd_cases()) {
     ASSERT_TRUE(kernels::winograd::suits(sizes));
-    const std::vector<double> expected = plain_loops(sizes);
+    // float64 takes the direct kernels, which the tests above hold to the definition.
+    Arrays<double> exact(sizes, Layout::row_major, Layout::row_major, Fill::small_integers);
+    const std::vector<double> expected = run_kernels(sizes, exact, Layout::row_major, nullptr);
     Arrays<float> first(sizes, Layout::row_major, Layout::column_major, Fill::small_integers);
     SCOPED_TRACE(to_string(first.input.shape));
     for_each_target([&](const SimdTarget&) {

@@ -26,12 +26,18 @@ struct Blocking {
   std::int64_t tasks() const { return tiles.count * channels.count; }
 };
 
-Blocking choose_blocking(const Convolution& sizes, std::int64_t tiles, bool transformed,
+/// A task's tiles should stay in L2, yet be enough to repay reading or transforming the weights.
+std::int64_t most_tiles(Weights::Way way) {
+  if (way == Weights::Way::in_registers) {
+    return few_rows;
+  }
+  return way == Weights::Way::ahead ? 30 : 54;
+}
+
+Blocking choose_blocking(const Convolution& sizes, std::int64_t tiles, Weights::Way way,
                          int threads) {
-  // A task's tiles should stay in L2, yet be enough to repay reading or transforming the weights.
-  const std::int64_t most_tiles = transformed ? 24 : 50;
   const ProductKernels& kernels = product_kernels();
-  Blocking blocking = {Cut::at_most(most_tiles, tiles),
+  Blocking blocking = {Cut::at_most(most_tiles(way), tiles),
                        {sizes.output_channels, kernels.panel_width}};
   while (!gemm::balanced(blocking.tasks(), threads) &&
          (blocking.tiles.divisible() || blocking.channels.divisible())) {
@@ -72,19 +78,25 @@ void finish(Epilogue epilogue, const Images<float>& output, const Selection& sel
 
 /// Computes the selected outputs, a panel of channels at a time.
 void compute(const Images<const float>& input, std::int64_t input_channels, const Weights& weights,
-             const Selection& selection, const Images<float>& output) {
+             const Selection& selection, const Images<float>& output, Range next_tiles) {
   const std::int64_t rows = selection.tiles.count;
   const std::int64_t width = product_kernels().panel_width;
-  Matrices inputs(rows, chain_length);
-  Matrices sums(rows, width);
+  const std::int64_t room = std::max(rows, few_rows);
+  Matrices inputs(room, chain_length);
+  Matrices sums(room, width);
   const Buffer input_memory = inputs.allocate(ceil_div(input_channels, chain_length));
   const Buffer sum_memory = sums.allocate(1);
   transforms().transform_inputs(input, {selection.tiling, selection.tiles, {0, input_channels}},
                                 inputs);
   const std::int64_t end = selection.channels.first + selection.channels.count;
   for (std::int64_t channel = selection.channels.first; channel < end; channel += width) {
-    weights.multiply(inputs, rows, channel / width, sums);
     const Range panel = {channel, std::min(width, end - channel)};
+    Lookahead lookahead;
+    lookahead.add(output, {selection.tiling, selection.tiles, panel}, output_side);
+    if (channel + width >= end) {
+      lookahead.add(input, {selection.tiling, next_tiles, {0, input_channels}}, input_side);
+    }
+    weights.multiply(inputs, rows, channel / width, sums, lookahead);
     transforms().restore_outputs(sums, {selection.tiling, selection.tiles, panel}, output);
   }
 }
@@ -97,11 +109,14 @@ void correlate(const Convolution& sizes, const Strided<const float>& input, cons
                                            sizes.output_channels);
   const int threads = gemm::threads_for(
       points * gemm::product_cost(tiling.count, sizes.input_channels, sizes.output_channels));
-  const Blocking blocking = choose_blocking(sizes, tiling.count, weights.transformed(), threads);
+  const Blocking blocking = choose_blocking(sizes, tiling.count, weights.way(), threads);
   parallel_for(blocking.tasks(), [&](std::int64_t task) {
     const Selection selection = {tiling, blocking.tiles[task % blocking.tiles.count],
                                  blocking.channels[task / blocking.tiles.count]};
-    compute(operand.images(), sizes.input_channels, weights, selection, result);
+    // A thread runs neighbouring tasks in turn.
+    const std::int64_t next = task % blocking.tiles.count + 1;
+    compute(operand.images(), sizes.input_channels, weights, selection, result,
+            next < blocking.tiles.count ? blocking.tiles[next] : Range());
     if (epilogue) {
       finish(epilogue, result, selection);
     }

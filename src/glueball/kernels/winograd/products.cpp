@@ -1,5 +1,6 @@
 #include "glueball/kernels/winograd/products.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <utility>
@@ -9,132 +10,137 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "glueball/kernels/winograd/products.cpp"
 #include <hwy/foreach_target.h>
-// It must follow foreach_target.h.
+// These must follow foreach_target.h.
 #include <hwy/highway.h>
+
+#include "glueball/kernels/winograd/lines-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace glueball::kernels::winograd::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
+constexpr bool has_32_registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
 
-// A panel is narrow, so that a line of filters transformed for it fits in L1. The rows make up for
-// that: 12 * 2 + 2 + 1 of 32 registers, or 6 * 2 + 2 + 1 of 16.
-constexpr int panel_vectors = 2;
-constexpr int most_rows = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 12 : 6;
-
-constexpr std::int64_t lanes = hn::MaxLanes(hn::ScalableTag<float>());
+// A strip's sums, one row of the panel and one element of the left operand fill the registers:
+// 6 * 4 + 4 + 1 of 32, or 6 * 2 + 2 + 1 of 16.
+constexpr int most_rows = 6;
+constexpr int panel_vectors = has_32_registers ? 4 : 2;
 constexpr std::int64_t panel_width = panel_vectors * lanes;
 
-/// What the micro-kernel works on. It moves `upcoming` on by `step` for each step along the depth.
+/// Addresses for a micro-kernel to prefetch, one at each step along the depth. They may lie outside
+/// any array, unlike pointers.
+struct Prefetch {
+  std::uintptr_t address = 0;
+  std::int64_t step = 0;
+};
+
+/// What one call of a micro-kernel works on.
 struct Strip {
   const float* left;
   const float* right;
   float* sums;
   std::int64_t depth;
   bool accumulate;
-  std::uintptr_t upcoming;
-  std::int64_t step;
+  /// The kernel leaves it where the next call should go on.
+  Prefetch upcoming;
 };
 
-template <int locality>
-HWY_INLINE void prefetch(std::uintptr_t address) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end, unlike a pointer.
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, locality);
+// The hints of `__builtin_prefetch`.
+constexpr int to_l1 = 3;
+constexpr int to_l2 = 2;
+
+template <int hint>
+HWY_INLINE void prefetch(Prefetch& next) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): see `Prefetch`.
+  __builtin_prefetch(reinterpret_cast<const void*>(next.address), 0, hint);
+  next.address += next.step;
 }
 
-/// The micro-kernel. All strides are constants, so that it needs no register for a row.
+/// A micro-kernel's sums, which stay in registers.
+template <int outer, int inner>
+struct Sums {
+  HWY_INLINE Sums() {
+#pragma GCC unroll 24
+    for (int i = 0; i < outer * inner; ++i) {
+      at[i / inner][i % inner] = splat(0.0F);
+    }
+  }
+
+  HWY_INLINE void finish(bool accumulate, float* out, std::int64_t outer_stride,
+                         std::int64_t inner_stride) {
+    if (accumulate) {
+#pragma GCC unroll 24
+      for (int i = 0; i < outer * inner; ++i) {
+        Vector& sum = at[i / inner][i % inner];
+        sum = hn::Add(sum, whole.load(out + i / inner * outer_stride + i % inner * inner_stride));
+      }
+    }
+#pragma GCC unroll 24
+    for (int i = 0; i < outer * inner; ++i) {
+      whole.store(at[i / inner][i % inner],
+                  out + i / inner * outer_stride + i % inner * inner_stride);
+    }
+  }
+
+  Vector at[outer][inner];
+};
+
+/// The micro-kernel for one point. Its strides are constants, so no row takes a register.
 template <int rows, int vectors, bool transposed>
 void multiply_strip(Strip& strip) {
   constexpr std::int64_t row_stride = transposed ? 1 : chain_length;
   constexpr std::int64_t depth_stride = transposed ? chain_length : 1;
-  const hn::ScalableTag<float> d;
-  using Vector = hn::Vec<decltype(d)>;
-  Vector sums[rows][vectors];
-#pragma GCC unroll 24
-  for (int i = 0; i < rows * vectors; ++i) {
-    sums[i / vectors][i % vectors] = hn::Zero(d);
-  }
+  Sums<rows, vectors> sums;
   const float* left = strip.left;
   const float* right = strip.right;
   const float* const end = right + strip.depth * panel_width;
-  float* const out = strip.sums;
-  std::uintptr_t upcoming = strip.upcoming;
-  const std::int64_t step = strip.step;
-  // The rows of the next strip, and this one's sums, are fetched a little at each step.
-  auto next_left = reinterpret_cast<std::uintptr_t>(left + rows * row_stride);
-  auto old_sums = reinterpret_cast<std::uintptr_t>(out);
+  Prefetch upcoming = strip.upcoming;
+  Prefetch old_sums = {reinterpret_cast<std::uintptr_t>(strip.sums),
+                       rows * panel_width * sizeof(float) / chain_length};
   do {
-    Vector factors[vectors];
-#pragma GCC unroll 2
-    for (int j = 0; j < vectors; ++j) {
-      factors[j] = hn::Load(d, right + j * lanes);
+    const Line<vectors> factors = load_line<vectors>(right, lanes);
+#pragma GCC unroll 24
+    for (int i = 0; i < rows * vectors; ++i) {
+      Vector& sum = sums.at[i / vectors][i % vectors];
+      sum = mul_add(left[i / vectors * row_stride], factors.at[i % vectors], sum);
     }
-#pragma GCC unroll 12
-    for (int i = 0; i < rows; ++i) {
-      const Vector element = hn::Set(d, left[i * row_stride]);
-#pragma GCC unroll 2
-      for (int j = 0; j < vectors; ++j) {
-        sums[i][j] = hn::MulAdd(element, factors[j], sums[i][j]);
-      }
-    }
-    prefetch<2>(upcoming);
-    upcoming += step;
-    if constexpr (most_rows > 6) {
-      if constexpr (!transposed) {
-        prefetch<3>(next_left);
-        next_left += rows * sizeof(float);
-      }
-      prefetch<3>(old_sums);
-      old_sums += rows * panel_width * sizeof(float) / chain_length;
+    prefetch<to_l2>(upcoming);
+    if constexpr (has_32_registers) {
+      prefetch<to_l1>(old_sums);
     }
     left += depth_stride;
     right += panel_width;
   } while (right != end);
   strip.upcoming = upcoming;
-  if (strip.accumulate) {
-#pragma GCC unroll 24
-    for (int i = 0; i < rows * vectors; ++i) {
-      Vector& sum = sums[i / vectors][i % vectors];
-      sum = hn::Add(sum, hn::Load(d, out + i / vectors * panel_width + i % vectors * lanes));
-    }
-  }
-#pragma GCC unroll 24
-  for (int i = 0; i < rows * vectors; ++i) {
-    hn::Store(sums[i / vectors][i % vectors], d,
-              out + i / vectors * panel_width + i % vectors * lanes);
-  }
+  sums.finish(strip.accumulate, strip.sums, panel_width, lanes);
 }
 
-/// The micro-kernels for 1 to `most_rows` rows.
-template <int vectors, bool transposed, int... index>
+/// Those micro-kernels, by vectors and then by rows.
+template <bool transposed, int... index>
 constexpr auto list_strips(std::integer_sequence<int, index...> /*indices*/) {
-  return std::array{multiply_strip<index + 1, vectors, transposed>...};
+  return std::array{multiply_strip<index % most_rows + 1, index / most_rows + 1, transposed>...};
 }
-
-template <int vectors, bool transposed>
-constexpr auto strips =
-    list_strips<vectors, transposed>(std::make_integer_sequence<int, most_rows>());
 
 template <bool transposed>
 void multiply(const Products& products) {
-  const auto& kernels =
-      products.columns > lanes ? strips<panel_vectors, transposed> : strips<1, transposed>;
+  static constexpr auto all =
+      list_strips<transposed>(std::make_integer_sequence<int, panel_vectors * most_rows>());
+  const auto* kernels = &all[(ceil_div(products.columns, lanes) - 1) * most_rows];
   // Strips of nearly equal height are faster than full ones and a sliver.
   const std::int64_t count = ceil_div(products.rows, most_rows);
   const std::int64_t height = products.rows / count;
   const std::int64_t taller = products.rows % count;
-  Strip strip = {
-      .depth = products.depth,
-      .accumulate = products.accumulate,
-      .upcoming = products.upcoming,
-      .step = ceil_div(products.upcoming_bytes, products.count * count * products.depth)};
-  for (std::int64_t point = 0; point < products.count; ++point) {
+  const std::int64_t step = ceil_div(products.upcoming_bytes, points * count * products.depth);
+  Strip strip = {.depth = products.depth,
+                 .accumulate = products.accumulate,
+                 .upcoming = {products.upcoming, step}};
+  for (std::int64_t point = 0; point < points; ++point) {
     strip.left = products.left.from(0, point).data;
     strip.right = products.right.from(0, point).data;
     strip.sums = products.sums.from(0, point).data;
     for (std::int64_t i = 0; i < count; ++i) {
       const std::int64_t rows = height + (i < taller ? 1 : 0);
+      products.lookahead.advance();
       kernels[rows - 1](strip);
       strip.left += rows * (transposed ? 1 : chain_length);
       strip.sums += rows * panel_width;
@@ -142,8 +148,62 @@ void multiply(const Products& products) {
   }
 }
 
+/// The micro-kernel for one line of points and one vector of filters, which it transforms.
+template <int rows, int line>
+void multiply_line(Strip& strip) {
+  constexpr std::int64_t left_stride = Matrices(few_rows, chain_length).point_stride;
+  constexpr std::int64_t sum_stride = Matrices(few_rows, panel_width).point_stride;
+  Sums<input_side, rows> sums;
+  const float* left = strip.left + line * input_side * left_stride;
+  const float* const end = left + strip.depth;
+  const float* filter = strip.right;
+  Prefetch upcoming = strip.upcoming;
+  do {
+    const Points factors = evaluate(half_transformed<line>(filter));
+#pragma GCC unroll 24
+    for (int i = 0; i < input_side * rows; ++i) {
+      Vector& sum = sums.at[i / rows][i % rows];
+      sum = mul_add(left[i / rows * left_stride + i % rows * chain_length], factors.at[i / rows],
+                    sum);
+    }
+    prefetch<to_l2>(upcoming);
+    prefetch<to_l2>(upcoming);
+    filter += filter_size;
+  } while (++left != end);
+  strip.upcoming = upcoming;
+  sums.finish(strip.accumulate, strip.sums + line * input_side * sum_stride, sum_stride,
+              panel_width);
+}
+
+/// Those micro-kernels, by rows and then by lines.
+template <int... index>
+constexpr auto list_lines(std::integer_sequence<int, index...> /*indices*/) {
+  return std::array{multiply_line<index / input_side + 1, index % input_side>...};
+}
+
+/// A template, so that the targets which do not use it do not compile it.
+template <int most = few_rows>
+void multiply_filters(const Products& products) {
+  static constexpr auto all = list_lines(std::make_integer_sequence<int, most * input_side>());
+  const auto* kernels = &all[(products.rows - 1) * input_side];
+  const std::int64_t prefetches =
+      2 * products.depth * input_side * ceil_div(products.columns, lanes);
+  Strip strip = {.left = products.left.data,
+                 .depth = products.depth,
+                 .accumulate = products.accumulate,
+                 .upcoming = {products.upcoming, ceil_div(products.upcoming_bytes, prefetches)}};
+  for (std::int64_t column = 0; column < products.columns; column += lanes) {
+    strip.right = Filters<float>{products.right.data}.from(column);
+    strip.sums = products.sums.data + column;
+    for (int line = 0; line < input_side; ++line) {
+      kernels[line](strip);
+    }
+  }
+}
+
 const ProductKernels* kernel_table() {
-  static constexpr ProductKernels table = {panel_width, most_rows, multiply<false>, multiply<true>};
+  static constexpr ProductKernels table = {lanes, panel_width, multiply<false>, multiply<true>,
+                                           has_32_registers ? multiply_filters<> : nullptr};
   return &table;
 }
 

@@ -2,17 +2,17 @@
 
 #include <cstdint>
 
+#include "glueball/kernels/winograd/lookahead.h"
 #include "glueball/kernels/winograd/tiles.h"
 
 namespace glueball::kernels::winograd {
 
-/// One matrix product for each of `count` points, over a depth of one chain at most. The blocks of
+/// One matrix product for each point, over a depth of one chain at most. The blocks of
 /// `left` are `chain_length` wide, and those of `right` and `sums` one panel.
 struct Products {
   Matrices left;
   Matrices right;
   Matrices sums;
-  std::int64_t count = points;
   std::int64_t rows = 0;
   std::int64_t depth = 0;
   /// The last vector is read and written whole.
@@ -22,16 +22,23 @@ struct Products {
   /// Memory to be fetched into cache meanwhile. It may reach past the end of its array.
   std::uintptr_t upcoming = 0;
   std::int64_t upcoming_bytes = 0;
+  Lookahead& lookahead;
 };
+
+/// The most rows that `multiply_filters` takes, and the room that its matrices must have. Their
+/// sums at the six points of a line fill 24 registers.
+inline constexpr std::int64_t few_rows = 4;
 
 /// One target's code for the products, and the sizes that it sets.
 struct ProductKernels {
+  std::int64_t lanes = 0;
   std::int64_t panel_width = 0;
-  /// The rows that the micro-kernel takes at a time.
-  std::int64_t rows = 0;
   void (*multiply)(const Products&) = nullptr;
   /// The same with the transpose of each left matrix.
   void (*multiply_transposed)(const Products&) = nullptr;
+  /// Multiplies all points by `Filters` at `right.data`, which it transforms in registers. It is
+  /// null on a target with too few of them.
+  void (*multiply_filters)(const Products&) = nullptr;
 };
 
 /// The current target's kernels.

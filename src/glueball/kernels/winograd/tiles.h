@@ -16,6 +16,9 @@ inline constexpr int filter_side = 3;
 inline constexpr int output_side = 4;
 inline constexpr int input_side = output_side + filter_side - 1;
 
+/// The values in a filter.
+inline constexpr int taps = filter_side * filter_side;
+
 /// The values in a transformed tile or filter.
 inline constexpr int points = input_side * input_side;
 
@@ -44,6 +47,13 @@ struct Tiling {
   std::int64_t down;
   std::int64_t across;
   std::int64_t count;
+};
+
+/// Some channels of some tiles. In `Matrices` they are the columns and the rows.
+struct Selection {
+  Tiling tiling;
+  Range tiles;
+  Range channels;
 };
 
 /// A batch of images whose channels are adjacent in memory.
@@ -85,7 +95,7 @@ class Operand {
 /// of `width`; in memory the order is block, point, row, column.
 struct Matrices {
   /// Matrices of up to `rows` rows. The spare cache line keeps the points in different sets.
-  Matrices(std::int64_t rows, std::int64_t block_width, float* memory = nullptr)
+  constexpr Matrices(std::int64_t rows, std::int64_t block_width, float* memory = nullptr)
       : data(memory),
         width(block_width),
         point_stride(rows * block_width + block_alignment / std::int64_t{sizeof(float)}) {}
@@ -109,6 +119,21 @@ struct Matrices {
   float* data;
   std::int64_t width;
   std::int64_t point_stride;
+};
+
+/// A block of 3x3 filters, packed: `count` of one kind of channel, up to a chain, by `columns` of
+/// the other. In memory the order is vector of columns, the chain's channel, tap, lane.
+template <class T>
+struct Filters {
+  /// The elements that `columns` columns take, if that is a whole number of vectors.
+  static std::int64_t size(std::int64_t columns) { return columns * chain_length * taps; }
+
+  /// The filters of the vector that starts at `column`.
+  T* from(std::int64_t column) const { return data + size(column); }
+
+  T* data = nullptr;
+  std::int64_t count = 0;
+  std::int64_t columns = 0;
 };
 
 }  // namespace glueball::kernels::winograd

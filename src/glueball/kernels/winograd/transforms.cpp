@@ -1,8 +1,8 @@
 #include "glueball/kernels/winograd/transforms.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
+#include <utility>
 
 #include "glueball/kernels/highway_config.h"
 
@@ -12,117 +12,11 @@
 // These must follow foreach_target.h.
 #include <hwy/highway.h>
 
-#include "glueball/kernels/vector_loop-inl.h"
+#include "glueball/kernels/winograd/lines-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace glueball::kernels::HWY_NAMESPACE {
+namespace glueball::kernels::winograd::HWY_NAMESPACE {
 namespace {
-
-using namespace winograd;
-
-using Vector = VectorOf<float>;
-constexpr std::int64_t lanes = lanes_of<float>;
-constexpr WholeVector<float> whole;
-
-/// One line of a tile. Each lane is a channel.
-template <int size>
-struct Line {
-  Vector at[size];
-};
-using Points = Line<input_side>;
-
-// Polynomials are evaluated at 0, a, -a, b, -b and infinity. The textbook's 1 and 2 lose twice
-// as much to rounding as these, whose powers are still exact.
-constexpr float a = 0.625F;
-constexpr float b = 1.5F;
-
-/// `factor * x + y`.
-HWY_INLINE Vector mul_add(float factor, Vector x, Vector y) {
-  return hn::MulAdd(splat(factor), x, y);
-}
-
-/// The values at `p` and `-p` of a polynomial whose even terms come to `even`, and odd to `p *
-/// odd`.
-HWY_INLINE void join(Vector even, float p, Vector odd, Vector* pair) {
-  pair[0] = hn::MulAdd(splat(p), odd, even);
-  pair[1] = hn::NegMulAdd(splat(p), odd, even);
-}
-
-/// The values at the six points of the polynomial with these coefficients: the matrices G and A.
-template <int size>
-HWY_INLINE Points evaluate(const Line<size>& line) {
-  const Vector* c = line.at;
-  Points values;
-  values.at[0] = c[0];
-  if constexpr (size == filter_side) {
-    join(mul_add(a * a, c[2], c[0]), a, c[1], values.at + 1);
-    join(mul_add(b * b, c[2], c[0]), b, c[1], values.at + 3);
-  } else {
-    join(mul_add(a * a, c[2], c[0]), a, mul_add(a * a, c[3], c[1]), values.at + 1);
-    join(mul_add(b * b, c[2], c[0]), b, mul_add(b * b, c[3], c[1]), values.at + 3);
-  }
-  values.at[5] = c[size - 1];
-  return values;
-}
-
-/// The transpose of `evaluate`.
-template <int size>
-HWY_INLINE Line<size> collect(const Points& values) {
-  const Vector* v = values.at;
-  const Vector even_a = hn::Add(v[1], v[2]);
-  const Vector odd_a = hn::Sub(v[1], v[2]);
-  const Vector even_b = hn::Add(v[3], v[4]);
-  const Vector odd_b = hn::Sub(v[3], v[4]);
-  Line<size> line;
-  line.at[0] = hn::Add(hn::Add(v[0], even_b), even_a);
-  line.at[1] = mul_add(a, odd_a, hn::Mul(splat(b), odd_b));
-  if constexpr (size == filter_side) {
-    line.at[2] = mul_add(a * a, even_a, mul_add(b * b, even_b, v[5]));
-  } else {
-    line.at[2] = mul_add(a * a, even_a, hn::Mul(splat(b * b), even_b));
-    line.at[3] = mul_add(a * a * a, odd_a, mul_add(b * b * b, odd_b, v[5]));
-  }
-  return line;
-}
-
-/// The inputs' products with the Lagrange polynomials of `p` and `-p`; `q` is the other pair's.
-HWY_INLINE void interpolate_pair(const Vector* d, float p, float q, Vector* pair) {
-  const float scale = 1 / (2 * p * p * (p * p - q * q));
-  const Vector even = hn::Mul(splat(scale), mul_add(-q * q, d[2], d[4]));
-  join(even, scale * p, mul_add(-q * q, d[1], d[3]), pair);
-}
-
-/// The transpose of interpolation: the matrix B^T. All divisors are here, which leaves the
-/// transform of the weights, the one most often repeated, with the fewest operations.
-HWY_INLINE Points interpolate(const Points& inputs) {
-  constexpr float sum = a * a + b * b;
-  constexpr float product = a * a * b * b;
-  const Vector* d = inputs.at;
-  Points values;
-  values.at[0] = mul_add(1 / product, mul_add(-sum, d[2], d[4]), d[0]);
-  interpolate_pair(d, a, b, values.at + 1);
-  interpolate_pair(d, b, a, values.at + 3);
-  values.at[5] = mul_add(product, d[1], mul_add(-sum, d[3], d[5]));
-  return values;
-}
-
-template <int size>
-HWY_INLINE Line<size> load_line(const float* from, std::int64_t stride) {
-  Line<size> line;
-#pragma GCC unroll 6
-  for (int i = 0; i < size; ++i) {
-    line.at[i] = whole.load(from + i * stride);
-  }
-  return line;
-}
-
-template <int size>
-HWY_INLINE void store_line(const Line<size>& line, float* to, std::int64_t stride) {
-#pragma GCC unroll 6
-  for (int i = 0; i < size; ++i) {
-    whole.store(line.at[i], to + i * stride);
-  }
-}
 
 /// A square of vectors in memory.
 template <class T>
@@ -134,8 +28,8 @@ struct Square {
 
 /// Takes a square of side `from` to one of side `to`: down the columns, then along the lines.
 template <int from, int to>
-HWY_NOINLINE void transform_square(Square<const float> source, Square<float> result) {
-  const auto transform = [](const Line<from>& line) HWY_ATTR {
+HWY_INLINE void transform_square(Square<const float> source, Square<float> result) {
+  const auto transform = [](const Line<from>& line) HWY_ATTR __attribute__((always_inline)) {
     if constexpr (from == to) {
       return interpolate(line);
     } else if constexpr (from < to) {
@@ -144,14 +38,19 @@ HWY_NOINLINE void transform_square(Square<const float> source, Square<float> res
       return collect<to>(line);
     }
   };
-  HWY_ALIGN float half[to * from * lanes];
+  Line<from> half[to];
+#pragma GCC unroll 6
   for (int x = 0; x < from; ++x) {
-    store_line(transform(load_line<from>(source.data + x * source.across, source.down)),
-               half + x * lanes, from * lanes);
+    const Line<to> column =
+        transform(load_line<from>(source.data + x * source.across, source.down));
+#pragma GCC unroll 6
+    for (int y = 0; y < to; ++y) {
+      half[y].at[x] = column.at[y];
+    }
   }
+#pragma GCC unroll 6
   for (int y = 0; y < to; ++y) {
-    store_line(transform(load_line<from>(half + y * from * lanes, lanes)),
-               result.data + y * result.down, result.across);
+    store_line(transform(half[y]), result.data + y * result.down, result.across);
   }
 }
 
@@ -176,38 +75,38 @@ class Footprint {
 
   /// Transforms the vector of the `count` channels from `channel` on.
   HWY_INLINE void read(std::int64_t channel, std::int64_t count, Square<float> result) {
-    if (inside_ && count >= lanes) {
-      transform_square<side, input_side>(in_place<const float>(channel), result);
-      return;
-    }
-    if (!std::exchange(cleared_, true)) {
+    const bool direct = inside_ && count >= lanes;
+    if (!direct) {
+      if (!std::exchange(cleared_, true)) {
 #pragma GCC unroll 36
-      for (int i = 0; i < side * side; ++i) {
-        whole.store(splat(0.0F), staged_ + i * lanes);
+        for (int i = 0; i < side * side; ++i) {
+          whole.store(splat(0.0F), staged_ + i * lanes);
+        }
       }
+      for_each_pixel(channel, count, [](const auto& part, T* pixel, float* staged) HWY_ATTR {
+        whole.store(part.load(pixel), staged);
+      });
     }
-    for_each_pixel(channel, count, [](const auto& part, T* pixel, float* staged) HWY_ATTR {
-      whole.store(part.load(pixel), staged);
-    });
-    transform_square<side, input_side>({staged_, side * lanes, lanes}, result);
+    transform_square<side, input_side>(square(direct, channel), result);
   }
 
   /// Restores that vector from `sums`.
   HWY_INLINE void write(std::int64_t channel, std::int64_t count, Square<const float> sums) {
-    if (inside_ && count >= lanes) {
-      transform_square<input_side, side>(sums, in_place<float>(channel));
-      return;
+    const bool direct = inside_ && count >= lanes;
+    transform_square<input_side, side>(sums, square(direct, channel));
+    if (!direct) {
+      for_each_pixel(channel, count, [](const auto& part, T* pixel, float* staged) HWY_ATTR {
+        part.store(whole.load(staged), pixel);
+      });
     }
-    transform_square<input_side, side>(sums, {staged_, side * lanes, lanes});
-    for_each_pixel(channel, count, [](const auto& part, T* pixel, float* staged) HWY_ATTR {
-      part.store(whole.load(staged), pixel);
-    });
   }
 
  private:
-  template <class U>
-  Square<U> in_place(std::int64_t channel) const {
-    return {images_.data + origin_ + channel, images_.line_stride, images_.pixel_stride};
+  HWY_INLINE Square<T> square(bool direct, std::int64_t channel) {
+    if (direct) {
+      return {images_.data + origin_ + channel, images_.line_stride, images_.pixel_stride};
+    }
+    return {staged_, side * lanes, lanes};
   }
 
   template <class Copy>
@@ -262,65 +161,42 @@ void restore_outputs(const Matrices& sums, const Selection& selection,
   }
 }
 
-/// Of each column's transform the compiler keeps only the value for `line`.
-template <int line>
-void transform_filter_line(const Filters<const float>& shared, const Matrices& shared_result) {
-  // Copies that the stores cannot alias stay in registers.
-  const Filters<const float> filters = shared;
-  const Matrices result = shared_result;
-  constexpr int taps = filter_side * filter_side;
-  const std::int64_t step = filters.flipped ? -filters.pitch : filters.pitch;
-  const float* first = filters.data + (filters.flipped ? (taps - 1) * filters.pitch : 0);
+void transform_filters(const Filters<const float>& filters, const Matrices& result) {
   for (std::int64_t row = 0; row < filters.count; ++row) {
     for (std::int64_t i = 0; i < filters.columns; i += lanes) {
-      const float* filter = first + row * taps * filters.pitch + i;
-      Line<filter_side> half;
-#pragma GCC unroll 3
-      for (int x = 0; x < filter_side; ++x) {
-        half.at[x] =
-            evaluate(load_line<filter_side>(filter + x * step, filter_side * step)).at[line];
-      }
-      store_line(evaluate(half), result.data + row * result.width + i, result.point_stride);
+      transform_square<filter_side, input_side>(
+          {filters.from(i) + row * filter_size, filter_side * lanes, lanes},
+          points_at<float>(result, row * result.width + i));
     }
   }
-}
-
-void transform_filters(const Filters<const float>& filters, int line, const Matrices& result) {
-  static constexpr std::array lines = {transform_filter_line<0>, transform_filter_line<1>,
-                                       transform_filter_line<2>, transform_filter_line<3>,
-                                       transform_filter_line<4>, transform_filter_line<5>};
-  lines[line](filters, result);
 }
 
 void restore_filters(const Matrices& sums, const Filters<float>& filters) {
   for (std::int64_t row = 0; row < filters.count; ++row) {
-    float* filter = filters.data + row * filter_side * filter_side * filters.pitch;
     for (std::int64_t i = 0; i < filters.columns; i += lanes) {
       transform_square<input_side, filter_side>(
           points_at<const float>(sums, row * sums.width + i),
-          {filter + i, filter_side * filters.pitch, filters.pitch});
+          {filters.from(i) + row * filter_size, filter_side * lanes, lanes});
     }
   }
 }
 
-const Transforms* winograd_transforms() {
+const Transforms* transform_table() {
   static constexpr Transforms table = {transform_tiles<input_side>, transform_tiles<output_side>,
                                        transform_filters, restore_outputs, restore_filters};
   return &table;
 }
 
 }  // namespace
-}  // namespace glueball::kernels::HWY_NAMESPACE
+}  // namespace glueball::kernels::winograd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace glueball::kernels {
+namespace glueball::kernels::winograd {
 
-HWY_EXPORT(winograd_transforms);
+HWY_EXPORT(transform_table);
 
-const winograd::Transforms& winograd::transforms() {
-  return *HWY_DYNAMIC_DISPATCH(winograd_transforms)();
-}
+const Transforms& transforms() { return *HWY_DYNAMIC_DISPATCH(transform_table)(); }
 
-}  // namespace glueball::kernels
+}  // namespace glueball::kernels::winograd
 #endif

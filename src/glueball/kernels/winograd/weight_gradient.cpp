@@ -46,6 +46,11 @@ class Task {
     for (std::int64_t done = 0; done < slab.count; done += chain_length) {
       const Range tiles = {slab.first + done, std::min(chain_length, slab.count - done)};
       transforms().transform_inputs(input, {tiling_, tiles, input_channels_}, inputs);
+      const Range next = {tiles.first + tiles.count,
+                          std::min(chain_length, slab.count - done - tiles.count)};
+      Lookahead lookahead;
+      lookahead.add(input, {tiling_, next, input_channels_}, input_side);
+      lookahead.add(gradient, {tiling_, next, output_channels_}, output_side);
       for (std::int64_t panel = 0; panel < panels_; ++panel) {
         const Range columns = piece(output_channels_, panel, width_);
         transforms().transform_gradients(gradient, {tiling_, tiles, columns}, gradients);
@@ -61,7 +66,8 @@ class Task {
                .columns = columns.count,
                .accumulate = done > 0,
                .upcoming = reinterpret_cast<std::uintptr_t>(inputs.from(block, 1).data),
-               .upcoming_bytes = inputs.block_stride() * std::int64_t{sizeof(float)}});
+               .upcoming_bytes = inputs.block_stride() * std::int64_t{sizeof(float)},
+               .lookahead = lookahead});
           if (done + tiles.count == slab.count) {
             store(sum, rows, columns, result);
           }
@@ -76,16 +82,19 @@ class Task {
   }
 
   void store(const Matrices& sums, Range rows, Range columns, const Strided<float>& result) const {
-    constexpr std::int64_t taps = filter_side * filter_side;
-    const Buffer filters(chain_length * taps * width_ * sizeof(float));
-    transforms().restore_filters(sums, {filters.data<float>(), rows.count, columns.count, width_});
+    const Buffer memory(Filters<float>::size(width_) * sizeof(float));
+    const Filters<float> filters = {memory.data<float>(), rows.count, columns.count};
+    transforms().restore_filters(sums, filters);
     const Dims& strides = result.strides;
-    gemm::rearrange(filters.data<float>(),
-                    result.data + columns.first * strides[0] + rows.first * strides[1],
-                    {{columns.count, 1, strides[0]},
-                     {rows.count, taps * width_, strides[1]},
-                     {filter_side, filter_side * width_, strides[2]},
-                     {filter_side, width_, strides[3]}});
+    const std::int64_t lanes = product_kernels().lanes;
+    for (std::int64_t i = 0; i < columns.count; i += lanes) {
+      gemm::rearrange(filters.from(i),
+                      result.data + (columns.first + i) * strides[0] + rows.first * strides[1],
+                      {{std::min(lanes, columns.count - i), 1, strides[0]},
+                       {rows.count, taps * lanes, strides[1]},
+                       {filter_side, filter_side * lanes, strides[2]},
+                       {filter_side, lanes, strides[3]}});
+    }
   }
 
   Tiling tiling_;
@@ -114,8 +123,7 @@ void convolve_weight_gradient(const Convolution& sizes, const Strided<const floa
           .run(inputs.images(), gradients.images(), slabs[slab], {part, weight_gradient.strides});
     });
   };
-  const std::int64_t size =
-      sizes.output_channels * sizes.input_channels * filter_side * filter_side;
+  const std::int64_t size = sizes.output_channels * sizes.input_channels * taps;
   const double cost =
       points * gemm::product_cost(sizes.input_channels, tiling.count, sizes.output_channels);
   gemm::sum_parts<float>(slabs.count, cost, weight_gradient.data, size, sum_slab);

@@ -8,12 +8,16 @@
 namespace glueball::kernels::winograd {
 namespace {
 
-constexpr std::int64_t taps = filter_side * filter_side;
-
-/// Whether the transformed weights are small beside the tiles that share them.
-bool worth_transforming(const gemm::Convolution& sizes) {
-  constexpr std::int64_t filters_per_tile = 64;
-  return Tiling(sizes).count * filters_per_tile >= sizes.input_channels * sizes.output_channels;
+Weights::Way choose_way(const gemm::Convolution& sizes) {
+  // Measured: 128 x 128 filters are worth it for 49 tiles, but not 256 x 256 for 128.
+  constexpr std::int64_t filters_per_tile = 384;
+  const std::int64_t tiles = Tiling(sizes).count;
+  if (tiles * filters_per_tile >= sizes.input_channels * sizes.output_channels) {
+    return Weights::Way::ahead;
+  }
+  return tiles <= few_rows && product_kernels().multiply_filters != nullptr
+             ? Weights::Way::in_registers
+             : Weights::Way::in_cache;
 }
 
 }  // namespace
@@ -23,11 +27,11 @@ Weights::Weights(const gemm::Convolution& sizes, const gemm::Strided<const float
     : sizes_(sizes),
       weight_(weight),
       flipped_(flipped),
-      transformed_(worth_transforming(sizes)),
+      way_(choose_way(sizes)),
       width_(product_kernels().panel_width),
       chains_(ceil_div(sizes.input_channels, chain_length)),
-      block_stride_(transformed_ ? Matrices(chain_length, width_).block_stride()
-                                 : chain_length * taps * width_) {
+      block_stride_(way_ == Way::ahead ? Matrices(chain_length, width_).block_stride()
+                                       : Filters<float>::size(width_)) {
   // No other kind of pack has a negative number in second place.
   PackCache::Key key = {reinterpret_cast<std::intptr_t>(weight.data), -block_stride_,
                         flipped ? 1 : 0, sizes.output_channels, sizes.input_channels};
@@ -44,25 +48,27 @@ Weights::Weights(const gemm::Convolution& sizes, const gemm::Strided<const float
 Filters<const float> Weights::filters(std::int64_t block, const float* data) const {
   return {.data = data,
           .count = std::min(chain_length, sizes_.input_channels - block % chains_ * chain_length),
-          .columns = std::min(width_, sizes_.output_channels - block / chains_ * width_),
-          .pitch = width_,
-          .flipped = flipped_};
+          .columns = std::min(width_, sizes_.output_channels - block / chains_ * width_)};
 }
 
 void Weights::pack(std::int64_t block, float* to) const {
   const Filters<const float> shape = filters(block, to);
-  if (shape.columns < width_) {
-    // The spare lanes are thrown away, but a stray subnormal there would slow the others.
-    std::fill_n(to, shape.count * taps * width_, 0.0F);
-  }
   const Dims& strides = weight_.strides;
-  gemm::rearrange(weight_.data + block / chains_ * width_ * strides[0] +
-                      block % chains_ * chain_length * strides[1],
-                  to,
-                  {{shape.columns, strides[0], 1},
-                   {shape.count, strides[1], taps * width_},
-                   {filter_side, strides[2], filter_side * width_},
-                   {filter_side, strides[3], width_}});
+  const float* from = weight_.data + block / chains_ * width_ * strides[0] +
+                      block % chains_ * chain_length * strides[1];
+  const std::int64_t lanes = product_kernels().lanes;
+  const std::int64_t step = flipped_ ? -lanes : lanes;
+  for (std::int64_t i = 0; i < shape.columns; i += lanes, to += Filters<float>::size(lanes)) {
+    if (shape.columns - i < lanes) {
+      // The spare lanes are thrown away, but a stray subnormal there would slow the others.
+      std::fill_n(to, Filters<float>::size(lanes), 0.0F);
+    }
+    gemm::rearrange(from + i * strides[0], to + (flipped_ ? (taps - 1) * lanes : 0),
+                    {{std::min(lanes, shape.columns - i), strides[0], 1},
+                     {shape.count, strides[1], taps * lanes},
+                     {filter_side, strides[2], filter_side * step},
+                     {filter_side, strides[3], step}});
+  }
 }
 
 Buffer Weights::prepare() const {
@@ -70,13 +76,12 @@ Buffer Weights::prepare() const {
   Buffer buffer(blocks * block_stride_ * sizeof(float));
   const auto transform = transforms().transform_filters;
   parallel_ranges(blocks, 1, [&](std::int64_t first, std::int64_t last) {
-    const Buffer packed(chain_length * taps * width_ * sizeof(float));
+    const Buffer packed(Filters<float>::size(width_) * sizeof(float));
     for (std::int64_t block = first; block < last; ++block) {
       float* to = buffer.data<float>() + block * block_stride_;
-      pack(block, transformed_ ? packed.data<float>() : to);
-      for (int line = 0; transformed_ && line < input_side; ++line) {
-        transform(filters(block, packed.data<float>()), line,
-                  Matrices(chain_length, width_, to).from(0, line * input_side));
+      pack(block, way_ == Way::ahead ? packed.data<float>() : to);
+      if (way_ == Way::ahead) {
+        transform(filters(block, packed.data<float>()), {chain_length, width_, to});
       }
     }
   });
@@ -84,43 +89,34 @@ Buffer Weights::prepare() const {
 }
 
 void Weights::multiply(const Matrices& inputs, std::int64_t rows, std::int64_t panel,
-                       const Matrices& sums) const {
-  const auto multiply = product_kernels().multiply;
-  const auto transform = transforms().transform_filters;
-  const std::int64_t block_bytes = block_stride_ * std::int64_t{sizeof(float)};
+                       const Matrices& sums, Lookahead& lookahead) const {
+  const ProductKernels& kernels = product_kernels();
+  const auto multiply = way_ == Way::in_registers ? kernels.multiply_filters : kernels.multiply;
   Matrices right(chain_length, width_);
-  const Buffer line_memory =
-      transformed_ ? Buffer() : Buffer(input_side * right.point_stride * sizeof(float));
+  const Buffer memory = way_ == Way::in_cache ? right.allocate(1) : Buffer();
+  // A block that is transformed whole has to be there whole; the others are read in order.
+  const std::int64_t lead = way_ == Way::ahead      ? 2 * right.point_stride
+                            : way_ == Way::in_cache ? block_stride_
+                                                    : Filters<float>::size(2 * kernels.lanes);
   for (std::int64_t chain = 0; chain < chains_; ++chain) {
     const std::int64_t block = panel * chains_ + chain;
     float* const data = data_ + block * block_stride_;
     const Filters<const float> shape = filters(block, data);
-    right.data = transformed_ ? data : line_memory.data<float>();
-    Products products = {.left = inputs.from(chain),
-                         .right = right,
-                         .sums = sums,
-                         .rows = rows,
-                         .depth = shape.count,
-                         .columns = shape.columns,
-                         .accumulate = chain > 0,
-                         .upcoming = reinterpret_cast<std::uintptr_t>(data)};
-    if (transformed_) {
-      products.upcoming += 2 * right.point_stride * sizeof(float);
-      products.upcoming_bytes = block_bytes;
-      multiply(products);
-      continue;
+    if (way_ == Way::in_cache) {
+      transforms().transform_filters(shape, right);
+    } else {
+      right.data = data;
     }
-    // A line of points at a time stays in L1. Each fetches its share of the next block.
-    products.count = input_side;
-    products.upcoming += block_bytes;
-    products.upcoming_bytes = block_bytes / input_side;
-    for (int line = 0; line < input_side; ++line) {
-      transform(shape, line, right);
-      multiply(products);
-      products.left = products.left.from(0, input_side);
-      products.sums = products.sums.from(0, input_side);
-      products.upcoming += products.upcoming_bytes;
-    }
+    multiply({.left = inputs.from(chain),
+              .right = right,
+              .sums = sums,
+              .rows = rows,
+              .depth = shape.count,
+              .columns = shape.columns,
+              .accumulate = chain > 0,
+              .upcoming = reinterpret_cast<std::uintptr_t>(data) + lead * sizeof(float),
+              .upcoming_bytes = block_stride_ * std::int64_t{sizeof(float)},
+              .lookahead = lookahead});
   }
 }
 

@@ -20,12 +20,14 @@ class Weights {
   Weights(const gemm::Convolution& sizes, const gemm::Strided<const float>& weight, bool flipped,
           PackCache* cache);
 
-  /// Whether they are stored transformed.
-  bool transformed() const { return transformed_; }
+  /// When they are transformed: all before the first product, a block at a time just before its
+  /// products, or in the micro-kernel.
+  enum class Way { ahead, in_cache, in_registers };
+  Way way() const { return way_; }
 
   /// Sets `sums` to the product of `rows` rows of `inputs` with one panel.
-  void multiply(const Matrices& inputs, std::int64_t rows, std::int64_t panel,
-                const Matrices& sums) const;
+  void multiply(const Matrices& inputs, std::int64_t rows, std::int64_t panel, const Matrices& sums,
+                Lookahead& lookahead) const;
 
  private:
   Filters<const float> filters(std::int64_t block, const float* data) const;
@@ -35,7 +37,7 @@ class Weights {
   const gemm::Convolution& sizes_;
   const gemm::Strided<const float>& weight_;
   bool flipped_;
-  bool transformed_;
+  Way way_;
   std::int64_t width_;
   std::int64_t chains_;
   std::int64_t block_stride_;
