@@ -40,16 +40,33 @@ struct WholeVector {
   HWY_INLINE VectorOf<T> pad(VectorOf<T> v, T /*padding*/) const { return v; }
 };
 
-/// Access to the first `count` lanes, which are not all of them. It goes half by half, because
-/// masked loads and stores may fault past the end of an array.
+/// Whether a masked load or store is safe past the end of an array, and as fast as a plain one.
+inline constexpr bool has_masked_access = !HWY_MEM_OPS_MIGHT_FAULT;
+
+/// Access to the first `count` lanes. Without masked access it goes half by half, and they must not
+/// be all the lanes.
 template <class T>
 class PartVector {
  public:
   explicit PartVector(std::int64_t count) : count_(count) {}
 
   /// The other lanes are zero.
-  HWY_INLINE VectorOf<T> load(const T* from) const { return load(hn::ScalableTag<T>(), from); }
-  HWY_INLINE void store(VectorOf<T> v, T* to) const { store(hn::ScalableTag<T>(), v, to); }
+  HWY_INLINE VectorOf<T> load(const T* from) const {
+    const hn::ScalableTag<T> d;
+    if constexpr (has_masked_access) {
+      return hn::MaskedLoad(hn::FirstN(d, count_), d, from);
+    } else {
+      return load(d, from);
+    }
+  }
+  HWY_INLINE void store(VectorOf<T> v, T* to) const {
+    const hn::ScalableTag<T> d;
+    if constexpr (has_masked_access) {
+      hn::BlendedStore(v, hn::FirstN(d, count_), d, to);
+    } else {
+      store(d, v, to);
+    }
+  }
   /// `v` with `padding` in the other lanes.
   HWY_INLINE VectorOf<T> pad(VectorOf<T> v, T padding) const {
     return hn::IfThenElse(hn::FirstN(hn::ScalableTag<T>(), count_), v, splat(padding));
