@@ -2,38 +2,65 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <type_traits>
 
 #include "glueball/kernels/gemm/axes.h"
+#include "glueball/kernels/highway_config.h"
 
-namespace glueball::kernels::gemm {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "glueball/kernels/gemm/rearrange.cpp"
+#include <hwy/foreach_target.h>
+
+#include "glueball/kernels/vector_loop-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace glueball::kernels::gemm::HWY_NAMESPACE {
 namespace {
 
-// Moving data is bound by the caches, so four elements at a time serve every target.
-constexpr std::int64_t quad = 4;
+using namespace kernels::HWY_NAMESPACE;
 
+// Shuffles are cheap only within 128 bits, so a vector is transposed as squares of that side.
 template <class T>
-using Quad [[gnu::vector_size(quad * sizeof(T))]] = T;
+constexpr int side = 16 / sizeof(T);
 
-/// Transposes a square whose rows start at `source(i)` and go to the columns at `destination(i)`.
-template <class T, class Source, class Destination>
-[[gnu::always_inline]] inline void transpose_square(Source source, Destination destination) {
-  Quad<T> rows[quad];
-#pragma GCC unroll 4
-  for (int i = 0; i < quad; ++i) {
-    std::memcpy(&rows[i], source(i), sizeof(Quad<T>));
+/// A vector of the `side` elements at each of `source(row)`, `source(row + side)`, ...
+template <class D, class Source>
+HWY_INLINE hn::Vec<D> load_squares(D d, const Source& source, int row) {
+  constexpr int lanes = hn::MaxLanes(D());
+  if constexpr (lanes <= side<hn::TFromD<D>>) {
+    return hn::LoadU(d, source(row));
+  } else {
+    const hn::Half<D> half;
+    return Combine(d, load_squares(half, source, row + lanes / 2), load_squares(half, source, row));
   }
-  const Quad<T> top_left = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
-  const Quad<T> top_right = __builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7);
-  const Quad<T> bottom_left = __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5);
-  const Quad<T> bottom_right = __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7);
-  rows[0] = __builtin_shufflevector(top_left, bottom_left, 0, 1, 4, 5);
-  rows[1] = __builtin_shufflevector(top_left, bottom_left, 2, 3, 6, 7);
-  rows[2] = __builtin_shufflevector(top_right, bottom_right, 0, 1, 4, 5);
-  rows[3] = __builtin_shufflevector(top_right, bottom_right, 2, 3, 6, 7);
+}
+
+/// Transposes as many rows as `d` has lanes. Each is `side` long and starts at `source(i)`, and
+/// column `j` goes to `destination(j)`.
+template <class D, class Source, class Destination>
+HWY_INLINE void transpose_strip(D d, const Source& source, const Destination& destination) {
+  constexpr int count = side<hn::TFromD<D>>;
+  hn::Vec<D> rows[count];
 #pragma GCC unroll 4
-  for (int i = 0; i < quad; ++i) {
-    std::memcpy(destination(i), &rows[i], sizeof(Quad<T>));
+  for (int i = 0; i < count; ++i) {
+    rows[i] = load_squares(d, source, i);
+  }
+#pragma GCC unroll 2
+  for (int round = 1; round < count; round *= 2) {
+    hn::Vec<D> mixed[count];
+#pragma GCC unroll 2
+    for (int i = 0; i < count / 2; ++i) {
+      mixed[2 * i] = InterleaveLower(d, rows[i], rows[i + count / 2]);
+      mixed[2 * i + 1] = InterleaveUpper(d, rows[i], rows[i + count / 2]);
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < count; ++i) {
+      rows[i] = mixed[i];
+    }
+  }
+#pragma GCC unroll 4
+  for (int j = 0; j < count; ++j) {
+    hn::StoreU(rows[j], d, destination(j));
   }
 }
 
@@ -50,46 +77,116 @@ void copy_elements(const T* source, T* destination, Lines lines, CopyAxis axis) 
 
 template <class T>
 void copy_dense_lines(const T* source, T* destination, Lines lines, std::int64_t length) {
-  // A panel's row is too short to be worth a call.
-  constexpr std::int64_t step = 2 * quad;
-  const bool inlined = length % step == 0 && length <= 8 * step;
   for (std::int64_t line = 0; line < lines.count; ++line) {
     const T* from = source + lines.from[line];
     T* to = destination + lines.to[line];
-    if (inlined) {
-      for (std::int64_t i = 0; i < length; i += step) {
-        std::memcpy(to + i, from + i, step * sizeof(T));
+    for_each_vector<T>(length, [&](std::int64_t i, auto part)
+                                   HWY_ATTR { part.store(part.load(from + i), to + i); });
+  }
+}
+
+/// Copies lines that lie side by side in the source and are dense in the destination. Their number
+/// is a multiple of `side`. The end of each goes in ever narrower vectors.
+template <class D, class T>
+HWY_FLATTEN void gather_lines(D d, const T* source, T* destination, Lines lines, CopyAxis axis) {
+  constexpr std::int64_t lanes = hn::MaxLanes(D());
+  if constexpr (lanes < side<T>) {
+    copy_elements(source, destination, lines, axis);
+  } else {
+    for (; axis.extent >= lanes; axis.extent -= lanes) {
+      const T* from = source + lines.from[0];
+      for (std::int64_t line = 0; line < lines.count; line += side<T>) {
+        transpose_strip(
+            d, [&](int i) HWY_ATTR { return from + line + i * axis.from; },
+            [&](int j) HWY_ATTR { return destination + lines.to[line + j]; });
       }
-    } else {
-      std::memcpy(to, from, length * sizeof(T));
+      source += lanes * axis.from;
+      destination += lanes;
+    }
+    if (axis.extent > 0) {
+      gather_lines(hn::Half<D>(), source, destination, lines, axis);
     }
   }
 }
 
-/// Copies a multiple of four lines that lie side by side at one end, and are dense at the other.
-template <class T>
-void transpose_lines(const T* source, T* destination, Lines lines, CopyAxis axis) {
-  const std::int64_t whole = axis.extent / quad * quad;
-  for (std::int64_t i = 0; i < whole; i += quad) {
-    if (axis.to == 1) {
-      const T* from = source + lines.from[0] + i * axis.from;
-      for (std::int64_t line = 0; line < lines.count; line += quad) {
-        transpose_square<T>([&](int j) { return from + line + j * axis.from; },
-                            [&](int j) { return destination + i + lines.to[line + j]; });
+/// Copies lines that are dense in the source and lie side by side in the destination. The last
+/// lines go in ever narrower vectors.
+template <class D, class T>
+HWY_FLATTEN void scatter_lines(D d, const T* source, T* destination, Lines lines, CopyAxis axis) {
+  constexpr std::int64_t lanes = hn::MaxLanes(D());
+  if constexpr (lanes < side<T>) {
+    copy_elements(source, destination, lines, axis);
+  } else {
+    const std::int64_t whole = axis.extent / side<T> * side<T>;
+    for (; lines.count >= lanes;
+         lines = {lines.from + lanes, lines.to + lanes, lines.count - lanes}) {
+      T* to = destination + lines.to[0];
+      for (std::int64_t k = 0; k < whole; k += side<T>) {
+        transpose_strip(
+            d, [&](int i) HWY_ATTR { return source + k + lines.from[i]; },
+            [&](int j) HWY_ATTR { return to + (k + j) * axis.to; });
       }
-    } else {
-      T* to = destination + lines.to[0] + i * axis.to;
-      for (std::int64_t line = 0; line < lines.count; line += quad) {
-        transpose_square<T>([&](int j) { return source + i + lines.from[line + j]; },
-                            [&](int j) { return to + line + j * axis.to; });
+      if (whole < axis.extent) {
+        copy_elements(source + whole, destination + whole * axis.to, {lines.from, lines.to, lanes},
+                      {axis.extent - whole, 1, axis.to});
       }
     }
-  }
-  if (whole < axis.extent) {
-    copy_elements(source + whole * axis.from, destination + whole * axis.to, lines,
-                  {axis.extent - whole, axis.from, axis.to});
+    if (lines.count > 0) {
+      scatter_lines(hn::Half<D>(), source, destination, lines, axis);
+    }
   }
 }
+
+template <class T>
+void copy_any_lines(const T* source, T* destination, Lines lines, CopyAxis axis) {
+  if (axis.from == 1 && axis.to == 1) {
+    copy_dense_lines(source, destination, lines, axis.extent);
+    return;
+  }
+  if (axis.from != 1 && axis.to != 1) {
+    copy_elements(source, destination, lines, axis);
+    return;
+  }
+  // Sixteen at a time use up each cache line at the strided end before it can be evicted.
+  constexpr std::int64_t most_lines = 16;
+  const std::int64_t* across = axis.to == 1 ? lines.from : lines.to;
+  for (std::int64_t line = 0; line < lines.count;) {
+    const std::int64_t limit = std::min(most_lines, lines.count - line);
+    Lines run = {lines.from + line, lines.to + line, 1};
+    while (run.count < limit && across[line + run.count] == across[line] + run.count) {
+      ++run.count;
+    }
+    if (run.count < side<T>) {
+      copy_elements(source, destination, run, axis);
+    } else if (axis.to == 1) {
+      run.count = run.count / side<T> * side<T>;
+      gather_lines(hn::ScalableTag<T>(), source, destination, run, axis);
+    } else {
+      scatter_lines(hn::ScalableTag<T>(), source, destination, run, axis);
+    }
+    line += run.count;
+  }
+}
+
+void copy_floats(const float* source, float* destination, Lines lines, CopyAxis axis) {
+  copy_any_lines(source, destination, lines, axis);
+}
+
+void copy_doubles(const double* source, double* destination, Lines lines, CopyAxis axis) {
+  copy_any_lines(source, destination, lines, axis);
+}
+
+}  // namespace
+}  // namespace glueball::kernels::gemm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace glueball::kernels::gemm {
+
+HWY_EXPORT(copy_floats);
+HWY_EXPORT(copy_doubles);
+
+namespace {
 
 /// Joins the axes that continue one another at both ends, and leaves at least one.
 CopyAxes joined(CopyAxes axes) {
@@ -128,30 +225,10 @@ CopyAxis take_line_axis(CopyAxes& axes) {
 
 template <class T>
 void copy_lines(const T* source, T* destination, Lines lines, CopyAxis axis) {
-  if (axis.from == 1 && axis.to == 1) {
-    copy_dense_lines(source, destination, lines, axis.extent);
-    return;
-  }
-  if (axis.from != 1 && axis.to != 1) {
-    copy_elements(source, destination, lines, axis);
-    return;
-  }
-  // Sixteen at a time use up each cache line at the strided end before it can be evicted.
-  constexpr std::int64_t most_lines = 16;
-  const std::int64_t* across = axis.to == 1 ? lines.from : lines.to;
-  for (std::int64_t line = 0; line < lines.count;) {
-    const std::int64_t limit = std::min(most_lines, lines.count - line);
-    std::int64_t run = 1;
-    while (run < limit && across[line + run] == across[line] + run) {
-      ++run;
-    }
-    if (run >= quad) {
-      run = run / quad * quad;
-      transpose_lines(source, destination, {lines.from + line, lines.to + line, run}, axis);
-    } else {
-      copy_elements(source, destination, {lines.from + line, lines.to + line, run}, axis);
-    }
-    line += run;
+  if constexpr (std::is_same_v<T, float>) {
+    HWY_DYNAMIC_DISPATCH(copy_floats)(source, destination, lines, axis);
+  } else {
+    HWY_DYNAMIC_DISPATCH(copy_doubles)(source, destination, lines, axis);
   }
 }
 
@@ -197,3 +274,4 @@ template void rearrange(const float*, float*, const CopyAxes&);
 template void rearrange(const double*, double*, const CopyAxes&);
 
 }  // namespace glueball::kernels::gemm
+#endif
