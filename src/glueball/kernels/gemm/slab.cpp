@@ -23,6 +23,23 @@ bool reads_nothing(const Convolution& sizes) {
                      [](const Window& window) { return window.taps == 0; });
 }
 
+/// Whether the input's channels stay in planes of their own. A stem's few planes are all in L1 at
+/// once, and to interleave them would cost more than its arithmetic does.
+bool stays_planar(const Convolution& sizes, const Dims& input_strides) {
+  constexpr std::int64_t most_planes = 4;
+  return sizes.groups == 1 && sizes.input_channels <= most_planes && input_strides.back() == 1;
+}
+
+/// The strides of a dense input with its axes in their logical order.
+Dims planar_strides(const Convolution& sizes) {
+  Dims strides(2 + sizes.windows.size(), 1);
+  for (std::size_t i = sizes.windows.size(); i-- > 0;) {
+    strides[1 + i] = strides[2 + i] * sizes.windows[i].input;
+  }
+  strides[0] = strides[1] * sizes.input_channels;
+  return strides;
+}
+
 }  // namespace
 
 Axes Slab::pixels(const Convolution& sizes, const Dims& strides) const {
@@ -51,7 +68,7 @@ std::int64_t pixels_of(const Convolution& sizes) {
 }
 
 Dims channels_last_strides(const Convolution& sizes, std::int64_t channels,
-                           std::int64_t Window::*extent) {
+                           std::int64_t Window::* extent) {
   Dims strides(2 + sizes.windows.size(), 1);
   std::int64_t stride = channels;
   for (std::size_t i = sizes.windows.size(); i-- > 0;) {
@@ -64,8 +81,9 @@ Dims channels_last_strides(const Convolution& sizes, std::int64_t channels,
 
 template <class T>
 bool Receptive<T>::copies(const Convolution& sizes, const Dims& input_strides) {
+  const bool interleaved = sizes.input_channels == 1 || input_strides[1] == 1;
   return !reads_nothing(sizes) &&
-         ((sizes.input_channels > 1 && input_strides[1] != 1) ||
+         (!(interleaved || stays_planar(sizes, input_strides)) ||
           std::any_of(sizes.windows.begin(), sizes.windows.end(), reads_padding));
 }
 
@@ -95,7 +113,7 @@ Receptive<T>::Receptive(const Convolution& sizes, const Strided<const T>& input,
     taps.push_back({window.taps, window.dilation * source.strides[2 + i]});
   }
   group_stride_ = part.input_channels / part.groups;
-  taps.push_back({group_stride_, 1});
+  taps.push_back({group_stride_, source.strides[1]});
   first_ = {source.data, merged(pixels), merged(taps)};
 }
 
@@ -105,12 +123,14 @@ Strided<const T> Receptive<T>::pad(const Convolution& part, const Strided<const 
   for (Window& window : padded.windows) {
     window.input = reach(window);
   }
-  const Dims strides = channels_last_strides(padded, part.input_channels, &Window::input);
+  const Dims strides = stays_planar(part, input.strides)
+                           ? planar_strides(padded)
+                           : channels_last_strides(padded, part.input_channels, &Window::input);
   const std::int64_t size = part.batch * strides[0];
   padded_ = Buffer(size * sizeof(T));
   T* const data = padded_.data<T>();
   CopyAxes axes = {{part.batch, input.strides[0], strides[0]},
-                   {part.input_channels, input.strides[1], 1}};
+                   {part.input_channels, input.strides[1], strides[1]}};
   std::int64_t from = 0;
   std::int64_t to = 0;
   for (std::size_t i = 0; i < part.windows.size(); ++i) {
