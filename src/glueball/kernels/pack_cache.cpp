@@ -13,8 +13,9 @@ struct PackCache::Entry {
 };
 
 const Buffer* PackCache::find_or_pack(Key key, FunctionRef<Buffer()> pack) {
-  // A weight has a forward and a backward pack, or a few of each when it is sliced into gates.
-  constexpr int max_entries = 8;
+  // A weight has a forward and a backward pack, or a few of each when it is sliced into gates,
+  // and each may have an empty entry that notes its first use.
+  constexpr int max_entries = 16;
   key.push_back(target_generation());
   std::unique_ptr<Entry> fresh;
   for (Entry* newest = newest_.load(std::memory_order_acquire);;) {

@@ -17,6 +17,9 @@ constexpr std::int64_t span_depth = 8192;
 // Small products of a stack are grouped until their results are worth a call of the epilogue.
 constexpr std::int64_t least_patch = 4096;
 
+// So many rows are one block, and pack each part of the right operand only once.
+constexpr std::int64_t few_rows = 96;
+
 template <class T>
 double cost_of(const Product<T>& product) {
   return product_cost(extent_of(product.left.rows), extent_of(product.left.columns),
@@ -60,7 +63,9 @@ template <class T>
 void multiply_by_one_matrix(const Matmul<T>& problem) {
   Product<T> product = first_product(problem, problem.left_batch);
   std::optional<Packed<T>> packed;
-  if (problem.cache != nullptr) {
+  // A weight in training is read once between writes, and then is best packed a block at a time.
+  if (problem.cache != nullptr && (product.out_rows[0].extent > few_rows ||
+                                   !Packed<T>::is_first_use(product.right, *problem.cache))) {
     packed.emplace(product.right, Axis{}, block_kernels<T>().panel_width, problem.cache);
     product.packed = (*packed)[0];
   }

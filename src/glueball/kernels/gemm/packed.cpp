@@ -44,6 +44,17 @@ Packed<T>::Packed(const Matrix<T>& matrix, Axis groups, std::int64_t width, Pack
 }
 
 template <class T>
+bool Packed<T>::is_first_use(const Matrix<T>& matrix, PackCache& cache) {
+  // No pack has panels of width zero, so this entry is only a note.
+  bool first = false;
+  cache.find_or_pack(key_of(matrix, {}, 0), [&] {
+    first = true;
+    return Buffer();
+  });
+  return first;
+}
+
+template <class T>
 Buffer Packed<T>::pack(const Matrix<T>& matrix, Axis groups) const {
   Buffer buffer(groups.extent * group_stride_ * sizeof(T));
   const Axis columns = matrix.columns[0];

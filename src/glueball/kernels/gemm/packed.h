@@ -17,6 +17,9 @@ class Packed {
   /// of `width` columns. A `cache` keeps the result, or has it already.
   Packed(const Matrix<T>& matrix, Axis groups, std::int64_t width, PackCache* cache);
 
+  /// Whether this is the first call for `matrix` since its storage was written.
+  static bool is_first_use(const Matrix<T>& matrix, PackCache& cache);
+
   /// The panels of one of the matrices.
   Panels<T> operator[](std::int64_t group) const {
     return {first_.data + group * group_stride_, first_.pitch, first_.stride};
