@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "glueball/kernels/gemm/overlap_add.h"
 #include "glueball/kernels/winograd/convolution.h"
 #include "kernels/gemm_support.h"
 #include "support/machines.h"
@@ -164,6 +165,40 @@ TEST(ConvolutionKernel, AnyWindowsAndGroupsMatchTheDefinition) {
 TEST(ConvolutionKernel, LayersOfSeveralBlocksMatchTheDefinition) {
   for (const Convolution& sizes : large_cases()) {
     check_all_layouts(sizes);
+  }
+}
+
+/// Checks the values, and that the bits are the same for layouts that take different code.
+void check_values_and_bits(const Convolution& sizes) {
+  check_all_layouts(sizes);
+  Arrays<float> first(sizes, Layout::column_major, Layout::row_major, Fill::fractions);
+  const std::vector<float> expected = run_kernels(sizes, first, Layout::row_major, nullptr);
+  Arrays<float> given(sizes, Layout::channels_last, Layout::row_major, Fill::fractions);
+  for_each_equivalent_machine([&] {
+    EXPECT_TRUE(same_bits(run_kernels(sizes, given, Layout::row_major, nullptr), expected));
+  });
+}
+
+TEST(ConvolutionKernel, DepthwiseLayersOfAnyWidthMatchTheDefinition) {
+  for (const std::int64_t width : {3, 4, 6, 8, 13}) {
+    const std::int64_t channels = 13 + 3 * width;
+    for (const std::int64_t taps : {3, 5, 7}) {
+      const Window across = {.input = width, .output = width, .taps = taps, .padding = taps / 2};
+      check_values_and_bits({2, channels, channels, channels, {same(3), across}});
+      check_values_and_bits({1, 16, 16, 16, {halving(2, taps), halving(width, taps)}});
+    }
+  }
+}
+
+TEST(ConvolutionKernel, InputGradientsByOverlapAddMatchTheDefinition) {
+  const Window unpadded = {.input = 12, .output = 8, .taps = 5};
+  const Window sparse = {
+      .input = 700, .output = 230, .taps = 2, .stride = 3, .dilation = 2, .padding = 4};
+  for (const Convolution& sizes : {Convolution{3, 20, 50, 1, {unpadded, unpadded}},
+                                   {1, 3, 40, 1, {halving(40, 7), halving(12, 7)}},
+                                   {2, 1, 200, 1, {sparse}}}) {
+    ASSERT_TRUE(kernels::gemm::prefers_overlap_add(sizes));
+    check_values_and_bits(sizes);
   }
 }
 

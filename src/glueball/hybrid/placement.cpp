@@ -64,6 +64,10 @@ class Placer {
           candidates.push_back(step.reads[input]);
         }
       }
+      // A kernel's result may never leave the registers, but another operand's memory is in cache.
+      if (step.head >= 0 && !candidates.empty() && candidates[0] == step.reads[step.head]) {
+        std::rotate(candidates.begin(), candidates.begin() + 1, candidates.end());
+      }
       place(*step.writes[output], candidates);
     }
   }

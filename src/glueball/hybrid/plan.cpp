@@ -3,6 +3,7 @@
 #include "glueball/base/float_environment.h"
 #include "glueball/engine/execute.h"
 #include "glueball/engine/timer.h"
+#include "glueball/kernels/elementwise/chain.h"
 
 namespace glueball::hybrid {
 namespace {
@@ -110,8 +111,18 @@ class Execution {
     } else if (!step.program) {
       run(*step.kernel, {});
     } else {
-      run(*step.kernel, [&](const kernels::Patch& patch) { step.program->run(memory, patch); });
+      run_with_epilogue(step, memory);
     }
+  }
+
+  void run_with_epilogue(const Step& step, const kernels::Bindings& memory) {
+    kernels::Chain chain;
+    if (step.head_is_kept) {
+      chain.links.push_back({.target = reinterpret_cast<float*>(address(*step.reads[step.head]))});
+    }
+    const bool is_chain = step.head >= 0 && step.program->as_chain(memory, step.head, chain);
+    const auto work = [&](const kernels::Patch& patch) { step.program->run(memory, patch); };
+    run(*step.kernel, {work, is_chain ? &chain : nullptr});
   }
 
   void run(const Node& node, kernels::Epilogue epilogue) {

@@ -46,6 +46,10 @@ class Compiler {
       if (step.program) {
         step.program->finish();
       }
+      if (step.head >= 0) {
+        const int buffer = step.reads[step.head]->buffer;
+        step.head_is_kept = buffers_[buffer].stored || graph_.buffers[buffer].held;
+      }
     }
     return std::move(steps_);
   }
@@ -68,14 +72,18 @@ class Compiler {
     if (buffer.step == steps_.size()) {
       return buffer.term;
     }
-    buffer.stored = true;
     Step& step = steps_.back();
+    const bool is_head = step.kernel != nullptr && step.kernel->outputs[0].buffer == use.buffer;
+    buffer.stored = buffer.stored || !is_head;
     const kernels::Access access = use.layout.access_along(result);
     for (std::size_t i = 0; i < step.reads.size(); ++i) {
       if (step.reads[i]->buffer == use.buffer && step.reads[i]->offset == use.offset &&
           inputs_[i].access == access) {
         return inputs_[i].term;
       }
+    }
+    if (is_head) {
+      step.head = static_cast<int>(step.reads.size());
     }
     step.reads.push_back(&use);
     inputs_.push_back({access, step.program->input(use.layout.dtype, access)});

@@ -17,6 +17,10 @@ struct Step {
   /// The program's inputs, and its outputs. Its other values never reach memory.
   SmallVector<const Use*, 4> reads;
   SmallVector<const Use*, 2> writes;
+  /// Which of `reads` is the kernel's result, if one is.
+  int head = -1;
+  /// Whether anything but the program needs the kernel's result.
+  bool head_is_kept = false;
 };
 
 /// Compiles `groups`, keeping their order.

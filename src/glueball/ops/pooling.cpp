@@ -161,12 +161,14 @@ struct GatherWinners : Windowed {
 struct ScatterWinners : Windowed {
   static constexpr auto name = "max_pool_scatter";
   static constexpr int inputs = 2;
+  static constexpr Traits traits = {.takes_epilogue = true};
   void infer(Call& call) const {
     declare(call, pooled_dims(call, call.input(1).dims), call.input(1).dims);
   }
   void run(const KernelArguments& a) const {
-    kernels::scatter_winners(describe(a.inputs[1]), a.inputs[1].bytes, a.inputs[0].bytes,
-                             a.outputs[0].bytes);
+    kernels::Pooling pooling = describe(a.inputs[1]);
+    pooling.epilogue = a.epilogue;
+    kernels::scatter_winners(pooling, a.inputs[1].bytes, a.inputs[0].bytes, a.outputs[0].bytes);
   }
   static Saves saves(int /*input*/) { return Saves::input(1); }
   Tensor gradient(const Backward& b, int i) const {

@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "glueball/base/parallel.h"
+#include "glueball/kernels/elementwise/chain.h"
 #include "glueball/kernels/elementwise/program.h"
 
 namespace glueball::kernels {
@@ -45,6 +46,13 @@ class Evaluator {
                   patch.pitch});
       }
     }
+  }
+
+  /// The value of a uniform float32 term.
+  float value_of(int term) {
+    float value = 0;
+    std::memcpy(&value, home(term), sizeof(value));
+    return value;
   }
 
  private:
@@ -132,7 +140,24 @@ class Evaluator {
   alignas(64) std::array<std::byte, Program::scratch_bytes> scratch_;
 };
 
+float Program::value_of(const Bindings& bindings, int term) const {
+  return Evaluator(*this, bindings).value_of(term);
+}
+
 void Program::run(const Bindings& bindings, const Patch& patch) const {
+  // A chain saves the passes between instructions, but wastes lanes on very few channels.
+  constexpr std::int64_t least_channels = 8;
+  const auto head = std::find_if(inputs_.begin(), inputs_.end(),
+                                 [](const Input& input) { return input.identity; });
+  if (body_.size() > 1 && head != inputs_.end()) {
+    const auto index = static_cast<int>(head - inputs_.begin());
+    Chain chain;
+    if (as_chain(bindings, index, chain) &&
+        (chain.channels == 0 || chain.channels >= least_channels)) {
+      run_chain(chain, reinterpret_cast<const float*>(bindings.inputs[index]), patch);
+      return;
+    }
+  }
   Evaluator(*this, bindings).run(patch);
 }
 

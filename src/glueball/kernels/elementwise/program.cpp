@@ -25,7 +25,7 @@ Term Program::new_term(DType dtype, bool uniform) {
 
 Term Program::append(Loop loop, DType dtype, const std::array<Term, 3>& operands, bool uniform) {
   const Term result = new_term(dtype, uniform);
-  Instruction instruction{loop, result.id, {}};
+  Instruction instruction{loop, result.id, {}, {}};
   const auto position = static_cast<std::int16_t>(body_.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
     // Repeating the first operand spares the evaluator a count.
@@ -61,8 +61,13 @@ Term Program::apply(Opcode opcode, Term a, Term b, Term c) {
     fail<Error>("internal error: opcode {} has no loop for {}", static_cast<int>(opcode), dtype);
   }
   const auto uniform = [&](Term term) { return !term || registers_[term.id].uniform; };
-  return append(loop, gives_bool(opcode) ? DType::boolean : dtype, {a, b, c},
-                uniform(a) && uniform(b) && uniform(c));
+  const bool all_uniform = uniform(a) && uniform(b) && uniform(c);
+  const Term result =
+      append(loop, gives_bool(opcode) ? DType::boolean : dtype, {a, b, c}, all_uniform);
+  if (dtype == DType::float32 && !all_uniform) {
+    body_.back().opcode = opcode;
+  }
+  return result;
 }
 
 Term Program::cast(Term term, DType dtype) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "glueball/base/dtype.h"
 #include "glueball/base/small_vector.h"
@@ -58,12 +59,17 @@ class Program {
   /// Whether `output` may be given the very memory of `input`.
   bool may_overwrite(int input, int output) const;
 
+  /// Appends to `chain` what the program does to the input `head`, and says whether that is all of
+  /// it. Most programs are no chain.
+  bool as_chain(const Bindings& bindings, int head, Chain& chain) const;
+
   /// Computes all elements, in parallel if there are many. It allocates nothing.
   void run(const Bindings& bindings) const;
   /// Computes the elements of `patch` on this thread.
   void run(const Bindings& bindings, const Patch& patch) const;
 
  private:
+  friend class ChainMatcher;
   friend class Evaluator;
 
   static constexpr std::int64_t scratch_bytes = 64 << 10;
@@ -91,12 +97,16 @@ class Program {
     Loop loop;
     std::int16_t result;
     std::array<std::int16_t, 3> operands;
+    /// Only for an instruction that works on float32 and is no cast.
+    std::optional<Opcode> opcode;
   };
 
   Term new_term(DType dtype, bool uniform);
   Term append(Loop loop, DType dtype, const std::array<Term, 3>& operands, bool uniform);
   int assign_registers();
   std::int64_t choose_tile(std::int64_t bytes_per_element) const;
+  /// The value of a uniform float32 term.
+  float value_of(const Bindings& bindings, int term) const;
 
   std::int64_t count_;
   std::int64_t tile_ = granule;

@@ -3,22 +3,24 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <type_traits>
 
 #include "glueball/base/dims.h"
+#include "glueball/base/memory.h"
 #include "glueball/kernels/gemm/axes.h"
 #include "glueball/kernels/highway_config.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "glueball/kernels/gemm/block.cpp"
 #include <hwy/foreach_target.h>
-// It must follow foreach_target.h.
-#include <hwy/highway.h>
+
+#include "glueball/kernels/elementwise/chain-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace glueball::kernels::gemm::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
+using namespace kernels::HWY_NAMESPACE;
 
 // A tile's sums, one row of the panel and one element of the left operand fill the registers:
 // 6 * 4 + 4 + 1 of 32, or 6 * 2 + 2 + 1 of 16.
@@ -28,11 +30,14 @@ constexpr int panel_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2
 // of one vector or of few rows grow the other way to have them.
 constexpr int busy_chains = 8;
 
+// Steps along the depth between two bursts of prefetches: about the time that one takes from L3.
+constexpr std::int64_t prefetch_run = 8;
+
 template <class T>
 constexpr std::int64_t lanes = hn::MaxLanes(hn::ScalableTag<T>());
 
 template <class T>
-constexpr std::int64_t panel_width = lanes<T>* std::int64_t{panel_vectors};
+constexpr std::int64_t panel_width = lanes<T> * std::int64_t{panel_vectors};
 
 template <class D, class T>
 HWY_INLINE void finish(D d, hn::Vec<D> sum, bool accumulate, T* out) {
@@ -58,6 +63,51 @@ struct Prefetch {
   std::int64_t step;
 };
 
+/// The access to the last vector of a tile's rows, of which `columns` lanes or more exist.
+template <class T>
+HWY_INLINE auto last_vector(std::int64_t columns) {
+  if constexpr (has_masked_access) {
+    return PartVector<T>(std::min(columns, lanes<T>));
+  } else {
+    return WholeVector<T>();
+  }
+}
+
+/// Runs the block's chain on a tile. The few short tiles go by way of memory, since a copy of the
+/// chain's code for each height would take most of this file's time to compile.
+template <int rows, int vectors, class Last>
+HWY_INLINE void chain_tile(const Block<float>& block, const std::int64_t* offsets,
+                           std::int64_t column, Tile<float, rows, vectors, Last>& tile) {
+  if constexpr (rows >= tile_rows) {
+    apply_chain(block.finish + column, offsets, tile);
+  } else {
+    constexpr std::int64_t width = vectors * lanes<float>;
+    HWY_ALIGN float sums[rows * width];
+    tile.map([&](VectorOf<float> sum, int i, int j) HWY_ATTR {
+      WholeVector<float>().store(sum, sums + i * width + j * lanes<float>);
+      return sum;
+    });
+    run_chain_on_rows(block.finish + column, offsets, sums, width, rows,
+                      std::min(width, block.columns - column));
+  }
+}
+
+template <class T, class AnyTile>
+HWY_INLINE void finish_tile(const Block<T>& block, std::int64_t row, std::int64_t column,
+                            AnyTile& tile) {
+  const std::int64_t* const offsets = block.out_offsets + row;
+  if (block.accumulate) {
+    tile.add(block.out + column, offsets);
+  }
+  if constexpr (std::is_same_v<T, float>) {
+    if (block.finish.chain != nullptr) {
+      chain_tile(block, offsets, column, tile);
+      return;
+    }
+  }
+  tile.store(block.out + column, offsets);
+}
+
 /// The micro-kernel: the tile whose corner is at `row` and at the start of `panel`.
 template <int rows, int vectors, class T>
 HWY_INLINE void multiply_tile(const Block<T>& block, std::int64_t row, std::int64_t panel,
@@ -65,56 +115,59 @@ HWY_INLINE void multiply_tile(const Block<T>& block, std::int64_t row, std::int6
   const hn::ScalableTag<T> d;
   using Vector = hn::Vec<decltype(d)>;
   const T* left[rows];
-  Vector sums[rows][vectors];
 #pragma GCC unroll 8
   for (int i = 0; i < rows; ++i) {
     left[i] = block.left + block.row_offsets[row + i];
-#pragma GCC unroll 8
-    for (int j = 0; j < vectors; ++j) {
-      sums[i][j] = hn::Zero(d);
-    }
   }
+  const std::int64_t column = panel * panel_width<T>;
+  const auto last = last_vector<T>(block.columns - column - (vectors - 1) * lanes<T>);
+  Tile<T, rows, vectors, std::remove_const_t<decltype(last)>> tile(last);
   const T* right = block.right.data + panel * block.right.stride;
   const std::int64_t* offset = block.depth_offsets;
   const std::int64_t* const end = offset + block.depth;
+  const std::int64_t pitch = block.right.pitch;
+  // The first steps go in short runs, each of which asks for a row of what `finish_tile` touches.
+  const std::int64_t run = std::min(prefetch_run, block.depth / tile_rows);
+  int fetched = rows == tile_rows && block.touched != nullptr && run > 0 ? 0 : rows;
   do {
-    Vector factors[vectors];
+    const std::int64_t* stop = end;
+    if (fetched < rows) {
+      const T* wanted = block.touched + block.out_offsets[row + fetched++] + column;
 #pragma GCC unroll 8
-    for (int j = 0; j < vectors; ++j) {
-      const T* panel_row = right + j / panel_vectors * block.right.stride;
-      factors[j] = hn::LoadU(d, panel_row + j % panel_vectors * lanes<T>);
+      for (std::int64_t j = 0; j < vectors * lanes<T>; j += block_alignment / sizeof(T)) {
+        __builtin_prefetch(wanted + j);
+      }
+      stop = offset + run;
     }
-#pragma GCC unroll 8
-    for (int i = 0; i < rows; ++i) {
-      const Vector element = hn::Set(d, left[i][*offset]);
+    do {
+      Vector factors[vectors];
 #pragma GCC unroll 8
       for (int j = 0; j < vectors; ++j) {
-        sums[i][j] = hn::MulAdd(element, factors[j], sums[i][j]);
+        const T* panel_row = right + j / panel_vectors * block.right.stride;
+        factors[j] = hn::LoadU(d, panel_row + j % panel_vectors * lanes<T>);
       }
-    }
-    if constexpr (rows == tile_rows) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end, unlike a pointer.
-      __builtin_prefetch(reinterpret_cast<const void*>(prefetch.address), 0, 2);
-      prefetch.address += prefetch.step;
-    }
-    right += block.right.pitch;
-  } while (++offset != end);
-  T* const corner = block.out + panel * panel_width<T>;
-  const std::int64_t* const out_offsets = block.out_offsets + row;
-  const bool accumulate = block.accumulate;
 #pragma GCC unroll 8
-  for (int i = 0; i < rows; ++i) {
-    T* const out = corner + out_offsets[i];
+      for (int i = 0; i < rows; ++i) {
+        const Vector element = hn::Set(d, left[i][*offset]);
 #pragma GCC unroll 8
-    for (int j = 0; j < vectors; ++j) {
-      finish(d, sums[i][j], accumulate, out + j * lanes<T>);
-    }
-  }
+        for (int j = 0; j < vectors; ++j) {
+          tile.values[i][j] = hn::MulAdd(element, factors[j], tile.values[i][j]);
+        }
+      }
+      if constexpr (rows == tile_rows) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end, unlike a pointer.
+        __builtin_prefetch(reinterpret_cast<const void*>(prefetch.address), 0, 2);
+        prefetch.address += prefetch.step;
+      }
+      right += pitch;
+    } while (++offset != stop);
+  } while (offset != end);
+  finish_tile(block, row, column, tile);
 }
 
 /// Covers whole tiles. A tile's rows stay in L1 while the panels stream past them from L2.
 template <int rows, int vectors, class T>
-HWY_NOINLINE void multiply_tiles(const Block<T>& block, Range row_range, Range panels) {
+HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Block<T>& block, Range row_range, Range panels) {
   // Each row of tiles fetches its share of the next panels, so the memory bus is never idle.
   const std::int64_t row_bytes = block.right.pitch * sizeof(T);
   const bool fetch = rows == tile_rows && block.upcoming != nullptr;
@@ -124,7 +177,12 @@ HWY_NOINLINE void multiply_tiles(const Block<T>& block, Range row_range, Range p
   for (std::int64_t row = row_range.first; row < row_range.first + row_range.count; row += rows) {
     for (std::int64_t panel = panels.first; panel < panels.first + panels.count;
          panel += ceil_div(vectors, panel_vectors)) {
-      multiply_tile<rows, vectors>(block, row, panel, {share + panel * panel_bytes, step});
+      Prefetch prefetch = {share + panel * panel_bytes, step};
+      if (block.left_is_dense && panel == panels.first && row + rows < block.rows) {
+        const T* next = block.left + block.row_offsets[row + rows] + block.depth_offsets[0];
+        prefetch = {reinterpret_cast<std::uintptr_t>(next), rows * sizeof(T)};
+      }
+      multiply_tile<rows, vectors>(block, row, panel, prefetch);
     }
     share += step * block.depth;
   }
@@ -169,7 +227,7 @@ void multiply_panels(const Block<T>& block, Range panels) {
   }
 }
 
-/// Covers one panel of at most `vectors` vectors, writing the last vector whole.
+/// Covers one panel of at most `vectors` vectors. Without masks it writes the last vector whole.
 template <int vectors, class T>
 void multiply_narrow_panel(const Block<T>& block, std::int64_t panel, std::int64_t columns) {
   if constexpr (vectors > 1) {
@@ -179,6 +237,25 @@ void multiply_narrow_panel(const Block<T>& block, std::int64_t panel, std::int64
     }
   }
   multiply_panels<vectors>(block, {panel, 1});
+}
+
+/// Finishes rows whose sums, from `column` on, lie in a buffer as wide as a panel.
+template <class T>
+void finish_buffered(const Block<T>& block, Range rows, std::int64_t column, T* sums) {
+  const std::int64_t columns = block.columns - column;
+  const std::int64_t* const offsets = block.out_offsets + rows.first;
+  const bool chained = block.finish.chain != nullptr;
+  for (std::int64_t i = 0; i < rows.count && (!chained || block.accumulate); ++i) {
+    T* const row = sums + i * panel_width<T>;
+    T* const out = block.out + offsets[i] + column;
+    finish_run(hn::ScalableTag<T>(), chained ? out : row, columns, block.accumulate,
+               chained ? row : out);
+  }
+  if constexpr (std::is_same_v<T, float>) {
+    if (chained) {
+      run_chain_on_rows(block.finish + column, offsets, sums, panel_width<T>, rows.count, columns);
+    }
+  }
 }
 
 /// Covers a panel that ends inside a vector, by way of a buffer that has room for the whole of it.
@@ -194,14 +271,13 @@ void multiply_ragged_panel(const Block<T>& block, std::int64_t panel, std::int64
   part.out_offsets = sum_offsets.data();
   part.accumulate = false;
   part.upcoming = nullptr;
+  part.finish = {};
+  part.touched = nullptr;
   for (std::int64_t row = 0; row < block.rows; row += rows) {
     part.rows = std::min(rows, block.rows - row);
     part.row_offsets = block.row_offsets + row;
     multiply_narrow_panel<panel_vectors>(part, 0, columns);
-    for (std::int64_t i = 0; i < part.rows; ++i) {
-      T* out = block.out + block.out_offsets[row + i] + panel * panel_width<T>;
-      finish_run(hn::ScalableTag<T>(), sums + sum_offsets[i], columns, block.accumulate, out);
-    }
+    finish_buffered(block, {row, part.rows}, panel * panel_width<T>, sums);
   }
 }
 
@@ -212,7 +288,7 @@ void multiply(const Block<T>& block) {
   if (panels > 0) {
     multiply_panels<panel_vectors>(block, {0, panels});
   }
-  if (rest % lanes<T> != 0) {
+  if (!has_masked_access && rest % lanes<T> != 0) {
     multiply_ragged_panel(block, panels, rest);
   } else if (rest > 0) {
     multiply_narrow_panel<panel_vectors>(block, panels, rest);
@@ -269,8 +345,21 @@ void add(const T* part, T* total, std::int64_t count) {
 }
 
 template <class T>
+void sum_grid(const T* parts, Offsets outer, Offsets inner, T* total, std::int64_t count) {
+  for_each_vector<T>(count, [&](std::int64_t i, auto part) HWY_ATTR {
+    VectorOf<T> sum = splat<T>(0);
+    for (const std::int64_t line : outer) {
+      for (const std::int64_t offset : inner) {
+        sum = hn::Add(sum, WholeVector<T>().load(parts + line + offset + i));
+      }
+    }
+    part.store(sum, total + i);
+  });
+}
+
+template <class T>
 constexpr BlockKernels<T> table = {lanes<T>, panel_width<T>, multiply<T>, multiply_depthwise<T>,
-                                   add<T>};
+                                   add<T>,   sum_grid<T>};
 
 const BlockKernels<float>* float_kernels() { return &table<float>; }
 const BlockKernels<double>* double_kernels() { return &table<double>; }

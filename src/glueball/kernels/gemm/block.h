@@ -1,11 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+
+#include "glueball/kernels/elementwise/chain.h"
 
 namespace glueball::kernels::gemm {
 
 /// The rows of the micro-kernel's tile.
 inline constexpr int tile_rows = 6;
+
+/// The longest chain of multiply-adds. A change to it changes results.
+inline constexpr std::int64_t most_depth = 384;
 
 /// A right operand as the micro-kernel reads it: in panels of `BlockKernels::panel_width` columns,
 /// whose rows can be read up to a whole number of vectors.
@@ -37,7 +43,16 @@ struct Block {
   bool accumulate = false;
   /// The panels of the next block, to be fetched into cache during this one. It may be null.
   const T* upcoming = nullptr;
+  /// Where `out` stands in a chain, if there is one that takes the results in its place.
+  ChainPosition finish;
+  /// An array laid out like `out` that the tiles will touch first, and that is worth prefetching.
+  const T* touched = nullptr;
+  /// Whether the left operand is one run of memory, which is then prefetched a tile ahead.
+  bool left_is_dense = false;
 };
+
+/// A list of offsets, in elements.
+using Offsets = std::span<const std::int64_t>;
 
 /// The SIMD code of one target, and the sizes that it sets.
 template <class T>
@@ -51,6 +66,10 @@ struct BlockKernels {
   void (*multiply_depthwise)(const Block<T>&) = nullptr;
   /// Adds `count` elements of `part` to those of `total`.
   void (*add)(const T* part, T* total, std::int64_t count) = nullptr;
+  /// Sets `count` elements of `total` to the sum, in order, of the arrays at each
+  /// `parts + outer[i] + inner[j]`. Those can be read up to a vector past their end.
+  void (*sum_grid)(const T* parts, Offsets outer, Offsets inner, T* total,
+                   std::int64_t count) = nullptr;
 };
 
 /// The current target's kernels.

@@ -6,6 +6,8 @@
 #include <type_traits>
 
 #include "glueball/base/parallel.h"
+#include "glueball/kernels/gemm/depthwise.h"
+#include "glueball/kernels/gemm/overlap_add.h"
 #include "glueball/kernels/gemm/packed.h"
 #include "glueball/kernels/gemm/product.h"
 #include "glueball/kernels/gemm/rearrange.h"
@@ -112,6 +114,12 @@ void correlate(const Correlation<T>& job, const Strided<const T>& input, Epilogu
   const Packed<T> packed(weight, {grouping.count, job.weight_group_stride},
                          grouping.depthwise ? columns.extent : block_kernels<T>().panel_width,
                          cache);
+  if constexpr (std::is_same_v<T, float>) {
+    if (grouping.depthwise && can_slide(sizes, input.strides)) {
+      slide_depthwise(sizes, input, packed[0], job.output, epilogue);
+      return;
+    }
+  }
   const double cost = cost_of(sizes);
   const Slabs slabs =
       forward_slabs(sizes, Receptive<T>::copies(sizes, input.strides), threads_for(cost));
@@ -259,6 +267,10 @@ void convolve_input_gradient(const Convolution& sizes, const Strided<const T>& o
   const Dims strides = channels_last_strides(sizes, sizes.input_channels, &Window::input);
   const std::int64_t size = sizes.batch * strides[0];
   if (size == 0) {
+    return;
+  }
+  if (prefers_overlap_add(sizes)) {
+    overlap_add(sizes, output_gradient, weight, input_gradient, epilogue);
     return;
   }
   const std::int64_t group_stride = sizes.output_channels / sizes.groups * weight.strides[0];

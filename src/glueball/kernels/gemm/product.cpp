@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <type_traits>
 
 #include "glueball/base/memory.h"
 #include "glueball/base/parallel.h"
@@ -12,8 +13,7 @@
 namespace glueball::kernels::gemm {
 namespace {
 
-// These two fix the order of every sum: a change to either changes results.
-constexpr std::int64_t most_depth = 384;
+// With `most_depth` this fixes the order of every sum: a change to it changes results.
 constexpr std::int64_t depth_unit = 16;
 
 // A block of the right operand and one of the result share the smallest L2 in use, 512 KiB, with
@@ -35,17 +35,24 @@ struct Blocking {
   Cut depth;
   Cut columns;
   std::int64_t first_depth = 0;
+  /// Whether neighbouring tasks, which a thread runs in turn, share their rows or their columns.
+  bool by_rows = false;
 
   std::int64_t tasks() const { return rows.count * columns.count; }
 
-  // Neighbouring tasks, which a thread runs in turn, share their part of the larger operand.
   Range rows_of(std::int64_t task) const {
-    return rows[rows.extent > columns.extent ? task / columns.count : task % rows.count];
+    return rows[by_rows ? task / columns.count : task % rows.count];
   }
   Range columns_of(std::int64_t task) const {
-    return columns[rows.extent > columns.extent ? task % columns.count : task / rows.count];
+    return columns[by_rows ? task % columns.count : task / rows.count];
   }
 };
+
+/// Whether the units of `cut` can be shared out so that no thread has a fifth more than is fair.
+bool shares_evenly(const Cut& cut, int threads) {
+  const std::int64_t largest = ceil_div(ceil_div(cut.extent, cut.unit), threads) * cut.unit;
+  return 5 * largest * threads < 6 * cut.extent;
+}
 
 template <class T>
 Blocking choose_blocking(const Product<T>& product, Range depth, std::int64_t panel_width,
@@ -57,17 +64,45 @@ Blocking choose_blocking(const Product<T>& product, Range depth, std::int64_t pa
   blocking.depth = Cut::at_most(most_depth, depth.count, depth_unit);
   blocking.first_depth = depth.first;
   const std::int64_t column_bytes = std::max(depth_unit, blocking.depth.longest()) * size;
-  columns =
-      Cut::at_most(right_block_bytes / column_bytes, product.right.columns[0].extent, panel_width);
+  // Nothing prefetches the first block, so where there must be several they are half the size.
+  const std::int64_t width = product.right.columns[0].extent;
+  const std::int64_t most_columns = right_block_bytes / column_bytes;
+  columns = Cut::at_most(width <= most_columns ? width : most_columns / 2, width, panel_width);
   rows = Cut::at_most(std::clamp(out_block_bytes / size / columns.longest(), least_rows, most_rows),
                       extent_of(product.left.rows), tile_rows);
-  while (!balanced(blocking.tasks(), threads) && (rows.divisible() || columns.divisible())) {
-    // Cutting one side makes the other operand be read once more, so cut the longer.
-    const bool by_rows =
-        rows.divisible() && (!columns.divisible() || rows.longest() > columns.longest());
-    ++(by_rows ? rows : columns).count;
+  // Threads that share out the rows each read all of the right operand, but find the rows in their
+  // own cache, where the layer before left them, and leave them there for the next.
+  blocking.by_rows = rows.extent > depth.count * width / (depth.count + width);
+  if (threads > 1 && !shares_evenly(blocking.by_rows ? rows : columns, threads) &&
+      shares_evenly(blocking.by_rows ? columns : rows, threads)) {
+    blocking.by_rows = !blocking.by_rows;
+  }
+  Cut& major = blocking.by_rows ? rows : columns;
+  Cut& minor = blocking.by_rows ? columns : rows;
+  while (!balanced(major.count, threads) && major.divisible()) {
+    ++major.count;
+  }
+  while (!balanced(blocking.tasks(), threads) && minor.divisible()) {
+    ++minor.count;
   }
   return blocking;
+}
+
+/// The epilogue's chain, if the micro-kernel can run it: each column must stay in one channel.
+template <class T>
+ChainPosition chain_of(const Product<T>& product, Range depth) {
+  const Chain* chain = product.epilogue.chain();
+  if (!std::is_same_v<T, float> || chain == nullptr || product.depthwise || depth.count == 0) {
+    return {};
+  }
+  if (chain->channels == 0) {
+    return {chain, product.first};
+  }
+  const Axis rows = product.out_rows[0];
+  const std::int64_t channel = product.first % chain->channels;
+  const bool fits = (rows.extent == 1 || rows.stride % chain->channels == 0) &&
+                    channel + product.right.columns[0].extent <= chain->channels;
+  return fits ? ChainPosition{chain, product.first, channel} : ChainPosition{};
 }
 
 /// Computes one block of the result.
@@ -75,10 +110,11 @@ template <class T>
 class Task {
  public:
   Task(const Product<T>& product, const BlockKernels<T>& kernels, const Blocking& blocking,
-       std::int64_t index)
+       ChainPosition finish, std::int64_t index)
       : product_(product),
         kernels_(kernels),
         blocking_(blocking),
+        finish_(finish),
         index_(index),
         rows_(blocking.rows_of(index)),
         columns_(blocking.columns_of(index)) {
@@ -98,7 +134,7 @@ class Task {
         add_block({blocking_.first_depth + depth.first, depth.count}, out);
       }
     }
-    if (product_.epilogue) {
+    if (product_.epilogue && finish_.chain == nullptr) {
       product_.epilogue({.first = out + out_offsets_[0] - product_.out,
                          .columns = columns_.count,
                          .rows = rows_.count,
@@ -119,6 +155,11 @@ class Task {
                       .out = out,
                       .out_offsets = out_offsets_.data(),
                       .accumulate = depth.first > blocking_.first_depth};
+    if (is_last(depth)) {
+      block.finish = finish_ + columns_.first;
+    }
+    block.touched = first_touched(block);
+    block.left_is_dense = left_is_dense(depth);
     if (product_.depthwise) {
       block.left += columns_.first;
       block.right.data += depth.first * block.right.pitch + columns_.first;
@@ -138,6 +179,27 @@ class Task {
     }
   }
 
+  /// The array that a block's tiles have to fetch when they finish, if there is one.
+  static const T* first_touched(const Block<T>& block) {
+    if constexpr (std::is_same_v<T, float>) {
+      if (const Chain* chain = block.finish.chain) {
+        return chain->first_array() + block.finish.element;
+      }
+    }
+    return block.accumulate ? nullptr : block.out;
+  }
+
+  /// Whether this task is the first to read its rows, and reads them whole and in order.
+  bool left_is_dense(Range depth) const {
+    const Matrix<T>& left = product_.left;
+    return blocking_.columns.count == 1 && left.columns.size() == 1 &&
+           left.columns[0].stride == 1 && left.rows.back().stride == depth.count;
+  }
+
+  bool is_last(Range depth) const {
+    return depth.first + depth.count == blocking_.first_depth + blocking_.depth.extent;
+  }
+
   const T* packed_at(std::int64_t row, std::int64_t column) const {
     const Panels<T>& packed = product_.packed;
     return packed.data + column / kernels_.panel_width * packed.stride + row * packed.pitch;
@@ -145,7 +207,7 @@ class Task {
 
   /// The block that this thread is likely to need next, unless there is only one.
   const T* packed_after(Range depth) const {
-    if (depth.first + depth.count < blocking_.first_depth + blocking_.depth.extent) {
+    if (!is_last(depth)) {
       return packed_at(depth.first + depth.count, columns_.first);
     }
     if (blocking_.depth.count * blocking_.columns.count == 1) {
@@ -244,6 +306,7 @@ class Task {
   const Product<T>& product_;
   const BlockKernels<T>& kernels_;
   const Blocking& blocking_;
+  ChainPosition finish_;
   std::int64_t index_;
   Range rows_;
   Range columns_;
@@ -260,7 +323,10 @@ template <class T>
 void multiply(const Product<T>& product, Range depth, int threads) {
   const BlockKernels<T>& kernels = block_kernels<T>();
   const Blocking blocking = choose_blocking(product, depth, kernels.panel_width, threads);
-  const auto run = [&](std::int64_t index) { Task<T>(product, kernels, blocking, index).run(); };
+  const ChainPosition finish = chain_of(product, depth);
+  const auto run = [&](std::int64_t index) {
+    Task<T>(product, kernels, blocking, finish, index).run();
+  };
   if (threads > 1) {
     parallel_for(blocking.tasks(), run);
     return;

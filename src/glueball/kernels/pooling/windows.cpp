@@ -127,7 +127,17 @@ void scatter_runs(const Pooling& pooling, void* sums, FunctionRef<void(const Win
     });
     clear_up_to(last * elements);
   };
-  parallel_ranges(pooling.batch, ceil_div(grain, elements), scatter_samples);
+  // The epilogue finds a few samples, and what they were computed from, still in L2.
+  const std::int64_t together = ceil_div(grain, elements);
+  parallel_ranges(pooling.batch, together, [&](std::int64_t first, std::int64_t last) {
+    for (; first < last; first += together) {
+      const std::int64_t count = std::min(together, last - first);
+      scatter_samples(first, first + count);
+      if (pooling.epilogue) {
+        pooling.epilogue({first * elements, count * elements, 1, count * elements});
+      }
+    }
+  });
 }
 
 }  // namespace glueball::kernels

@@ -6,6 +6,7 @@
 
 #include "glueball/base/dtype.h"
 #include "glueball/base/function_ref.h"
+#include "glueball/kernels/epilogue.h"
 
 namespace glueball::kernels {
 
@@ -31,6 +32,8 @@ struct Pooling {
   std::array<PoolAxis, 3> axes;
   /// Whether an average counts the padding in its window.
   bool count_padding = false;
+  /// What follows a scatter.
+  Epilogue epilogue;
 };
 
 /// Adjacent windows along the last axis that the input's edges cut alike. Offsets are in elements.
