@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <random>
+#include <set>
 
 #include "glueball/engine/value.h"
 #include "glueball/hybrid/arena.h"
@@ -8,6 +10,7 @@
 #include "glueball/ops/activation.h"
 #include "glueball/ops/convolution.h"
 #include "glueball/ops/creation.h"
+#include "glueball/ops/math.h"
 #include "glueball/ops/matmul.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/shape.h"
@@ -106,6 +109,55 @@ TEST(Plan, StateThatNothingElseHoldsIsUpdatedInPlace) {
   step();
   EXPECT_TRUE(holds(snapshot, {1000}, std::vector<double>(1000, 3)));
   EXPECT_TRUE(holds(state, {1000}, std::vector<double>(1000, 7)));
+}
+
+TEST(Plan, StateThatAProductFeedsIsUpdatedInPlaceToo) {
+  const Tensor x = ones({40, 40});
+  Tensor weight = ones({40, 40});
+  Tensor velocity = ones({40, 40});
+  const std::set addresses = {engine::read(weight), engine::read(velocity)};
+  hybridize([&] {
+    velocity = 2 * velocity + matmul(x, x);
+    weight = weight - velocity;
+  })();
+  EXPECT_EQ((std::set{engine::read(weight), engine::read(velocity)}), addresses);
+  EXPECT_TRUE(holds(weight, {40, 40}, std::vector<double>(1600, -41)));
+}
+
+/// Three results of random arithmetic on `values` and on numbers. It lets go of all the others.
+Tensors random_arithmetic(unsigned seed, Tensors values) {
+  std::mt19937 random(seed);
+  for (unsigned count = 3 + random() % 20; count > 0; --count) {
+    const auto pick = [&] {
+      return random() % 2 == 0 ? values.back() : values[random() % values.size()];
+    };
+    const Tensor a = pick();
+    const Tensor b = pick();
+    const std::array<std::function<Tensor()>, 8> choices = {
+        [&] { return a + b; },       [&] { return a - b; },
+        [&] { return a * b; },       [&] { return a / (b * b + 0.3); },
+        [&] { return 0.7 - a; },     [&] { return a / 3; },
+        [&] { return sqrt(a * a); }, [&] { return 0.1 * a; }};
+    values.push_back(choices[random() % choices.size()]());
+  }
+  return {values.back(), values[values.size() - 3], values[random() % values.size()]};
+}
+
+TEST(Plan, ArithmeticOnLongArraysKeepsItsBitsWhenItOverwritesThem) {
+  for_each_target([](const SimdTarget&) {
+    for (unsigned seed = 0; seed < 100; ++seed) {
+      const std::int64_t count = seed % 10 == 0 ? 40'001 : 1024 + 7 * seed;
+      const auto operands = [&] {
+        return Tensors{sample({count}, 1), sample({count}, 2), sample({count}, 3)};
+      };
+      const Tensors expected = random_arithmetic(seed, operands());
+      Tensors results = operands();
+      hybridize([&] { results = random_arithmetic(seed, std::move(results)); })();
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        ASSERT_TRUE(same_bits(results[i], expected[i])) << "seed " << seed;
+      }
+    }
+  });
 }
 
 TEST(Plan, AnInputIsNotOverwrittenWhileALaterInstructionReadsIt) {

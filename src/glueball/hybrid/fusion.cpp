@@ -7,7 +7,12 @@ namespace {
 /// group depends only on scheduled ones: any two can merge without a cycle, and any can go next.
 class Fuser {
  public:
-  explicit Fuser(const Dataflow& graph) : graph_(graph), state_(graph.nodes.size()) {
+  /// The kernels in `bare` get no epilogue.
+  Fuser(const Dataflow& graph, std::span<const int> bare)
+      : graph_(graph), state_(graph.nodes.size()) {
+    for (const int node : bare) {
+      state_[node].bare = true;
+    }
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
       for (const Use& input : graph.nodes[i].inputs) {
         const bool fusable = is_fusable(graph.nodes[i], input);
@@ -30,6 +35,7 @@ class Fuser {
   struct State {
     /// For each input, whether this node could share a group with its producer.
     SmallVector<bool, 8> fusable;
+    bool bare = false;
     /// The node whose state has this node's group.
     int leader = -1;
     // The rest is kept by the leader.
@@ -48,7 +54,7 @@ class Fuser {
     const Node& source = graph_.nodes[producer(input)];
     const engine::Layout& result = node.outputs[0].layout;
     return (source.op->kind == engine::OpKind::elementwise || source.op->traits.takes_epilogue) &&
-           source.outputs[0].buffer == input.buffer &&
+           !state_[producer(input)].bare && source.outputs[0].buffer == input.buffer &&
            source.outputs[0].layout.count() == result.count() &&
            input.layout.access_along(result).is_identity(result.count());
   }
@@ -125,8 +131,37 @@ class Fuser {
   int waiting_anchor_ = -1;
 };
 
+/// Whether the members turn several whole inputs into as many results, as an optimizer with state
+/// does.
+bool replaces_state(const Dataflow& graph, const Group& group) {
+  int results = 0;
+  SmallVector<int, 8> inputs;
+  for (const int member : group.members) {
+    const Use& result = graph.nodes[member].outputs[0];
+    results += graph.buffers[result.buffer].held ? 1 : 0;
+    for (const Use& use : graph.nodes[member].inputs) {
+      if (graph.buffers[use.buffer].producer < 0 && use.layout.dims == result.layout.dims &&
+          !use.layout.weak && std::ranges::find(inputs, use.buffer) == inputs.end()) {
+        inputs.push_back(use.buffer);
+      }
+    }
+  }
+  return results > 1 && inputs.size() > 1;
+}
+
 }  // namespace
 
-std::vector<Group> fuse(const Dataflow& graph) { return Fuser(graph).run(); }
+std::vector<Group> fuse(const Dataflow& graph) {
+  std::vector<Group> groups = Fuser(graph, {}).run();
+  // An epilogue may overwrite no input, as its kernel can still run out of memory. Replacing state
+  // in place saves more than an epilogue does.
+  std::vector<int> bare;
+  for (const Group& group : groups) {
+    if (group.anchor >= 0 && replaces_state(graph, group)) {
+      bare.push_back(group.anchor);
+    }
+  }
+  return bare.empty() ? std::move(groups) : Fuser(graph, bare).run();
+}
 
 }  // namespace glueball::hybrid

@@ -3,6 +3,7 @@
 #include "glueball/base/parallel.h"
 #include "glueball/kernels/elementwise/chain.h"
 #include "glueball/kernels/elementwise/program.h"
+#include "glueball/kernels/elementwise/sweep.h"
 
 namespace glueball::kernels {
 
@@ -34,7 +35,9 @@ class Evaluator {
     const bool by_rows = patch.columns > program_.tile_ / 2 ||
                          (patch.columns >= long_row && patch.columns % granule == 0);
     if (patch.rows == 1 || patch.columns == patch.pitch) {
-      run_range(patch.first, patch.columns * patch.rows);
+      const std::int64_t count = patch.columns * patch.rows;
+      const std::int64_t swept = run_sweep(patch.first, count);
+      run_range(patch.first + swept, count - swept);
     } else if (by_rows) {
       for (std::int64_t row = 0; row < patch.rows; ++row) {
         run_range(patch.first + row * patch.pitch, patch.columns);
@@ -64,6 +67,50 @@ class Evaluator {
 
   std::byte* home(int term) { return &scratch_[program_.registers_[term].offset]; }
   std::int64_t size(int term) const { return program_.registers_[term].element_size; }
+
+  /// Where a sweep finds `term`, which may be in memory or in its register.
+  Sweep::Value locate(int term) {
+    const Program::Register& place = program_.registers_[term];
+    std::byte* data = home(term);
+    Sweep::Extent extent = place.uniform ? Sweep::Extent::number : Sweep::Extent::scratch;
+    if (place.is_output) {
+      const auto& outputs = program_.outputs_;
+      data = bindings_.outputs[std::ranges::find(outputs, term) - outputs.begin()];
+      extent = Sweep::Extent::array;
+    } else if (!place.uniform && place.first_write < 0) {
+      const auto& inputs = program_.inputs_;
+      const auto index = std::ranges::find(inputs, term, &Program::Input::term) - inputs.begin();
+      data = const_cast<std::byte*>(bindings_.inputs[index]);
+      extent = Sweep::Extent::array;
+    } else if (!place.uniform && place.last_read <= place.first_write + 1) {
+      extent = Sweep::Extent::none;
+    }
+    return {term, extent, reinterpret_cast<float*>(data)};
+  }
+
+  /// Computes the start of a range as a sweep if the program is one, and returns how much.
+  std::int64_t run_sweep(std::int64_t first, std::int64_t count) {
+    // Fewer elements than this are done before the sweep is set up.
+    constexpr std::int64_t least_count = 8 * Sweep::stride;
+    const auto is_plain = [&](const Program::Input& input) {
+      return input.identity || program_.registers_[input.term].uniform;
+    };
+    const auto& body = program_.body_;
+    if (count < least_count || body.size() < 2 || body.size() > Sweep::max_instructions ||
+        program_.tile_ < Sweep::stride || !std::ranges::all_of(program_.inputs_, is_plain)) {
+      return 0;
+    }
+    Sweep sweep;
+    for (const Program::Instruction& code : body) {
+      if (!code.opcode || !sweep.append(*code.opcode, locate(code.result), locate(code.operands[0]),
+                                        locate(code.operands[1]))) {
+        return 0;
+      }
+    }
+    const std::int64_t swept = count / Sweep::stride * Sweep::stride;
+    sweep.run(first, swept);
+    return swept;
+  }
 
   void run_range(std::int64_t first, std::int64_t count) {
     for (std::int64_t done = 0; done < count; done += program_.tile_) {
