@@ -1,5 +1,7 @@
 #include "glueball/train/trainer.h"
 
+#include <bit>
+
 #include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
 #include "glueball/engine/thread_state.h"
@@ -49,7 +51,7 @@ class Scaling {
   }
 
   Tensor operator()(const Tensor& sum) const {
-    Tensor gradient = widen(sum) / batch_size_;
+    Tensor gradient = per_sample(widen(sum));
     if (factor_.defined()) {
       gradient *= astype(factor_, gradient.dtype());
     }
@@ -60,6 +62,14 @@ class Scaling {
   const Tensor& norm() const { return norm_; }
 
  private:
+  // The divider is what limits Adam, and the reciprocal of a power of two gives the same bits.
+  Tensor per_sample(const Tensor& sum) const {
+    if (!std::has_single_bit(static_cast<std::uint64_t>(batch_size_))) {
+      return sum / batch_size_;
+    }
+    return batch_size_ == 1 ? sum : sum * (1 / static_cast<double>(batch_size_));
+  }
+
   std::int64_t batch_size_;
   std::optional<double> limit_;
   Tensor norm_;
