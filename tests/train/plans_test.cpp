@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "glueball/hybrid/region.h"
 #include "glueball/train/adaptive.h"
 #include "glueball/train/layerwise.h"
@@ -70,6 +72,29 @@ TEST(EveryOptimizer, WithoutNormsIsOnePassOverAWeight) {
       EXPECT_TRUE(mentions(explain([&] { descent.run(1); }), {" in 1 step\n"}))
           << optimizer->name();
     }
+  }
+}
+
+TEST(EveryOptimizer, KeepsItsStateOutOfTheSubnormalsWhenGradientsStop) {
+  std::vector<Rule> rules = all_rules();
+  rules.push_back(rule(optim::RMSProp({.rho = 0.9, .epsilon = 0})));
+  for (const Rule& optimizer : rules) {
+    const Parameter weight = Parameter::holding(asarray({0.F}));
+    Trainer trainer(ParameterStore(), optimizer);
+    trainer.params().root().share("w", weight);
+    weight.set_grad(asarray({0.01F}));
+    // Without the pull of the weight decay, this many decays of 0.9 pass the least normal number.
+    weight.set_weight_decay_multiplier(0);
+    for (int step = 0; step < 1000; ++step) {
+      trainer.step(1);
+      weight.set_grad(asarray({0.F}));
+    }
+    const optim::State state = trainer.state("w");
+    for (const auto& [name, tensor] : state.tensors) {
+      const float value = tensor.item<float>();
+      EXPECT_TRUE(value == 0 || std::isnormal(value)) << optimizer->name() << " " << name;
+    }
+    EXPECT_TRUE(std::isfinite(weight.data().item<float>())) << optimizer->name();
   }
 }
 

@@ -45,7 +45,7 @@ Tensor Nadam::apply(Update& update) const {
 
   const Tensor gradient = update.decayed_gradient();
   const Tensor mean = average(update, "mean", options_.beta1, gradient);
-  const Tensor mean_square = average(update, "mean_square", options_.beta2, square(gradient));
+  const Tensor mean_square = average_square(update, "mean_square", options_.beta2, gradient);
   const Tensor spread = sqrt(mean_square / filled_share(update, options_.beta2)) + options_.epsilon;
   return update.weight - (gradient_rate * gradient + mean_rate * mean) / spread;
 }
@@ -59,15 +59,14 @@ RMSProp::RMSProp(const RMSPropOptions& options)
 
 Tensor RMSProp::apply(Update& update) const {
   const Tensor gradient = update.decayed_gradient();
-  Tensor variance = average(update, "mean_square", options_.rho, square(gradient));
+  Tensor variance = average_square(update, "mean_square", options_.rho, gradient);
   if (options_.centered) {
     // Under a steady gradient, rounding can take the difference below 0.
     variance = maximum(variance - square(average(update, "mean", options_.rho, gradient)), 0);
   }
   Tensor direction = gradient / (sqrt(variance) + options_.epsilon);
   if (options_.momentum != 0) {
-    Tensor& velocity = update["velocity"];
-    direction = velocity = options_.momentum * velocity + direction;
+    direction = accelerate(update, options_.momentum, direction);
   }
   return update.weight - update.learning_rate * direction;
 }
@@ -91,10 +90,10 @@ AdaDelta::AdaDelta(const AdaDeltaOptions& options)
 
 Tensor AdaDelta::apply(Update& update) const {
   const Tensor gradient = update.decayed_gradient();
-  const Tensor mean_square = average(update, "mean_square", options_.rho, square(gradient));
+  const Tensor mean_square = average_square(update, "mean_square", options_.rho, gradient);
   const Tensor recent_steps = update["mean_square_step"] + options_.epsilon;
   const Tensor step = sqrt(recent_steps / (mean_square + options_.epsilon)) * gradient;
-  average(update, "mean_square_step", options_.rho, square(step));
+  average_square(update, "mean_square_step", options_.rho, step);
   return update.weight - update.learning_rate * step;
 }
 

@@ -12,11 +12,13 @@
 namespace glueball::optim {
 
 /// Moves the state called `name` towards `value`, keeping the share `decay` of it, and returns it.
-inline Tensor average(Update& update, std::string_view name, double decay, const Tensor& value) {
-  Tensor& kept = update[name];
-  kept = decay * kept + (1 - decay) * value;
-  return kept;
-}
+Tensor average(Update& update, std::string_view name, double decay, const Tensor& value);
+
+/// The same for the square of `value`.
+Tensor average_square(Update& update, std::string_view name, double decay, const Tensor& value);
+
+/// Adds `direction` to the share `momentum` of the state "velocity", and returns the new velocity.
+Tensor accelerate(Update& update, double momentum, const Tensor& direction);
 
 /// The weight that such an average has given to its values so far, and not to its start at zero.
 inline double filled_share(const Update& update, double decay) {
@@ -33,7 +35,7 @@ void check_adam_options(std::string_view who, const auto& options) {
 /// Takes `gradient` into Adam's two averages, and returns Adam's step at the learning rate `rate`.
 Tensor adam_step(Update& update, const Tensor& gradient, double rate, const auto& options) {
   const Tensor mean = average(update, "mean", options.beta1, gradient);
-  const Tensor mean_square = average(update, "mean_square", options.beta2, square(gradient));
+  const Tensor mean_square = average_square(update, "mean_square", options.beta2, gradient);
   // Both corrections for the averages' start at zero are moved into host numbers.
   const double root_share = std::sqrt(filled_share(update, options.beta2));
   const double scale = rate * root_share / filled_share(update, options.beta1);

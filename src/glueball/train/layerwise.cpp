@@ -29,8 +29,7 @@ Tensor LARS::apply(Update& update) const {
   const Tensor rate = update.learning_rate * trusted(ratio, weight_norm, step_norm);
   Tensor step = rate * update.decayed_gradient();
   if (options_.momentum != 0) {
-    Tensor& velocity = update["velocity"];
-    step = velocity = options_.momentum * velocity + step;
+    step = accelerate(update, options_.momentum, step);
   }
   return update.weight - step;
 }

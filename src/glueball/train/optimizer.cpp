@@ -38,8 +38,7 @@ SGD::SGD(const SGDOptions& options)
 Tensor SGD::apply(Update& update) const {
   Tensor direction = update.decayed_gradient();
   if (momentum_ != 0) {
-    Tensor& velocity = update["velocity"];
-    velocity = momentum_ * velocity + direction;
+    const Tensor velocity = accelerate(update, momentum_, direction);
     direction = nesterov_ ? direction + momentum_ * velocity : velocity;
   }
   return update.weight - update.learning_rate * direction;
