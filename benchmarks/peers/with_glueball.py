@@ -129,4 +129,4 @@ def imported(job: Job, x: Array) -> Callable[[], Any]:
 
 
 def packed_bytes() -> int:
-    return 0
+    return gb.packed_bytes()

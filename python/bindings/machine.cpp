@@ -1,7 +1,10 @@
 #include <nanobind/stl/string.h>
 
+#include "bindings/context.h"
 #include "bindings/define.h"
+#include "glueball/base/thread_limit.h"
 #include "glueball/base/threads.h"
+#include "glueball/kernels/pack_memory.h"
 #include "glueball/kernels/target.h"
 
 namespace glueball::python {
@@ -11,6 +14,12 @@ void bind_machine(nb::module_& module) {
              "How many threads an operator may use: at first `OMP_NUM_THREADS`, or every CPU.");
   module.def("set_num_threads", set_num_threads, "count"_a,
              "Sets how many threads an operator may use. No result depends on it.");
+  module.def(
+      "thread_limit",
+      [](int count) { return Context{[count] { return std::make_shared<ThreadLimit>(count); }}; },
+      "count"_a, "Within it, this thread's operators use at most `count` threads.");
+  module.def("packed_bytes", packed_bytes,
+             "The memory held in copies of parameters, rearranged as the kernels read them.");
 
   nb::class_<SimdTarget>(module, "SimdTarget", "An instruction set that the kernels are built for.")
       .def_ro("name", &SimdTarget::name, "Highway's name for it, such as \"AVX2\".")

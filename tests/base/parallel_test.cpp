@@ -79,6 +79,15 @@ TEST(Parallel, AForkedChildGetsWorkersOfItsOwn) {
   EXPECT_EQ(status, 0);
 }
 
+TEST(Parallel, ShortJobsOfChangingWidthLoseNoTask) {
+  for_each_thread_count([] {
+    for (std::int64_t i = 0; i < 20'000; ++i) {
+      const std::int64_t count = i % 5;
+      ASSERT_EQ(sum_below(count), count * (count - 1) / 2);
+    }
+  });
+}
+
 TEST(Parallel, RefusesAThreadCountOfZero) {
   EXPECT_TRUE(raises<ValueError>([] { set_num_threads(0); }, {"set_num_threads", "not 0"}));
 }

@@ -168,3 +168,58 @@ def test_the_thread_count_and_the_target_can_be_set():
     finally:
         gb.set_num_threads(threads)
         gb.set_simd_target(targets[0].name)
+
+
+def test_a_thread_limit_holds_for_one_thread_and_only_lowers():
+    usual = gb.num_threads()
+    with gb.thread_limit(1), gb.thread_limit(8), ThreadPoolExecutor(1) as pool:
+        assert (gb.num_threads(), pool.submit(gb.num_threads).result()) == (1, usual)
+    assert gb.num_threads() == usual
+    with pytest.raises(ValueError, match="not 0"), gb.thread_limit(0):
+        pass
+
+
+@pytest.mark.parametrize(("setting", "expected"), [("", 1), ("3", 3), ("2,4", 2)])
+def test_the_threads_follow_omp_num_threads_or_else_the_affinity(setting, expected):
+    result = run_python(f"""
+        import os
+        os.environ["OMP_NUM_THREADS"] = "{setting}"
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        import glueball as gb
+        print(gb.num_threads())
+    """)
+    assert result.stdout == f"{expected}\n"
+
+
+def test_workers_start_only_for_large_work_and_then_go_to_sleep():
+    result = run_python("""
+        import os, pathlib, time, glueball as gb
+        def workers():
+            tasks = pathlib.Path("/proc/self/task").iterdir()
+            return [task for task in tasks if task.name != str(os.getpid())]
+        gb.set_num_threads(3)
+        small = gb.ones((16, 32))
+        gb.softmax(gb.tanh(small @ small.T + 1)).sum()
+        with gb.thread_limit(1):
+            large = gb.full((512, 512), 0.5)
+            large @ large
+        assert not workers()
+        large @ large
+        while any("(sleeping)" not in (task / "status").read_text() for task in workers()):
+            time.sleep(0.01)
+        print(len(workers()))
+    """)
+    assert (result.stdout, result.stderr) == ("2\n", "")
+
+
+def test_packed_weights_are_counted_while_they_last():
+    result = run_python("""
+        import glueball as gb
+        net = gb.nn.Dense(128)
+        for _ in range(3):
+            net(gb.ones((32, 128)))
+        print(gb.packed_bytes() >= 128 * 128 * 4)
+        del net
+        print(gb.packed_bytes())
+    """)
+    assert (result.stdout, result.stderr) == ("True\n0\n", "")

@@ -5,7 +5,9 @@
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <memory>
 #include <thread>
+#include <vector>
 
 #include "glueball/base/dims.h"
 #include "glueball/base/float_environment.h"
@@ -13,15 +15,33 @@
 namespace glueball {
 namespace {
 
-/// Spins until `done()` or for longer than the usual gap between two operators, since waking a
-/// sleeping thread takes longer than many operators do.
-void spin_until(FunctionRef<bool()> done) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
-  while (!done() && std::chrono::steady_clock::now() < deadline) {
+/// Returns when `word` is no longer `old`. It spins for longer than the usual gap between two
+/// operators before it sleeps, since waking a thread takes longer than many operators do.
+void await_change(const std::atomic<std::uint32_t>& word, std::uint32_t old) {
+  constexpr auto patience = std::chrono::microseconds(200);
+  // Reading the clock takes as long as a look does, and most waits are over before the first.
+  constexpr int looks = 32;
+  const auto changes_soon = [&] {
+    for (int i = 0; i < looks; ++i) {
+      if (word.load(std::memory_order_acquire) != old) {
+        return true;
+      }
 #if defined(__x86_64__)
-    _mm_pause();
+      _mm_pause();
 #endif
+    }
+    return false;
+  };
+  if (changes_soon()) {
+    return;
   }
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  while (std::chrono::steady_clock::now() < deadline) {
+    if (changes_soon()) {
+      return;
+    }
+  }
+  word.wait(old);
 }
 
 /// One call of `parallel_for`.
@@ -35,9 +55,6 @@ class Job {
   }
 
   void work(std::size_t thread) noexcept {
-    if (thread >= shares_.size()) {
-      return;
-    }
     try {
       for (std::size_t i = 0; i < shares_.size(); ++i) {
         Share& share = shares_[(thread + i) % shares_.size()];
@@ -71,6 +88,55 @@ class Job {
   std::exception_ptr error_;
 };
 
+/// One worker's cache line, through which it is offered jobs. No line is shared by all threads, and
+/// a worker that is offered nothing stays asleep.
+class alignas(64) Mailbox {
+ public:
+  void offer(Job& job) {
+    job_ = &job;
+    offer_ += phases;
+    ticket_ = offer_;
+    ticket_.notify_one();
+  }
+
+  /// Takes the offer back or, if the worker has accepted it, waits until that is done.
+  void settle() {
+    std::uint32_t seen = ticket_;
+    if (seen == offer_ && ticket_.compare_exchange_strong(seen, offer_ + settled)) {
+      return;
+    }
+    if (seen == offer_ + accepted) {
+      await_change(ticket_, seen);
+    }
+  }
+
+  [[noreturn]] void serve(std::size_t thread) {
+    const StandardFloatEnvironment environment;
+    for (;;) {
+      std::uint32_t seen = ticket_;
+      if (seen % phases != offered) {
+        await_change(ticket_, seen);
+      } else if (ticket_.compare_exchange_strong(seen, seen + accepted)) {
+        job_->work(thread);
+        ticket_ = seen + settled;
+        ticket_.notify_one();
+      }
+    }
+  }
+
+ private:
+  // A ticket is the job's number times `phases`, plus its phase. The number lets a worker that woke
+  // too late for one job see that it was wanted, and stay awake for the next.
+  static constexpr std::uint32_t offered = 0;
+  static constexpr std::uint32_t accepted = 1;
+  static constexpr std::uint32_t settled = 2;
+  static constexpr std::uint32_t phases = 4;
+
+  std::atomic<std::uint32_t> ticket_ = settled;
+  std::uint32_t offer_ = 0;
+  Job* job_ = nullptr;
+};
+
 /// The worker threads. The caller never waits for one to wake: a late worker finds no job.
 class Pool {
  public:
@@ -88,54 +154,35 @@ class Pool {
       job.work(0);
       return;
     }
-    start_workers(threads - 1);
-    job_ = &job;
-    ++generation_;
-    generation_.notify_all();
+    const std::size_t helpers = start_workers(threads - 1);
+    for (std::size_t i = 0; i < helpers; ++i) {
+      mailboxes_[i]->offer(job);
+    }
     job.work(0);
-    job_ = nullptr;
-    spin_until([&] { return visitors_ == 0; });
-    for (int visitors = visitors_; visitors != 0; visitors = visitors_) {
-      visitors_.wait(visitors);
+    for (std::size_t i = 0; i < helpers; ++i) {
+      mailboxes_[i]->settle();
     }
     busy_.store(false, std::memory_order_release);
   }
 
  private:
-  void start_workers(int count) noexcept {
+  /// Returns how many of those workers there are.
+  std::size_t start_workers(std::size_t wanted) noexcept {
     try {
-      for (; workers_ < count; ++workers_) {
-        std::thread([this, thread = workers_ + 1] { serve(thread); }).detach();
+      mailboxes_.reserve(wanted);
+      while (mailboxes_.size() < wanted) {
+        auto mailbox = std::make_unique<Mailbox>();
+        std::thread(&Mailbox::serve, mailbox.get(), mailboxes_.size() + 1).detach();
+        mailboxes_.push_back(std::move(mailbox));
       }
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
       // The threads that exist take the shares of those that the system refused.
     }
-  }
-
-  [[noreturn]] void serve(int thread) {
-    const StandardFloatEnvironment environment;
-    for (;;) {
-      const int generation = generation_;
-      ++visitors_;
-      if (Job* job = job_) {
-        job->work(thread);
-      }
-      if (--visitors_ == 0) {
-        visitors_.notify_one();
-      }
-      if (thread < num_threads()) {
-        spin_until([&] { return generation_ != generation; });
-      }
-      generation_.wait(generation);
-    }
+    return std::min(wanted, mailboxes_.size());
   }
 
   std::atomic<bool> busy_ = false;
-  int workers_ = 0;
-  // Sequentially consistent: a worker either is counted before the job is withdrawn, or misses it.
-  std::atomic<Job*> job_ = nullptr;
-  std::atomic<int> visitors_ = 0;
-  std::atomic<int> generation_ = 0;
+  std::vector<std::unique_ptr<Mailbox>> mailboxes_;
 };
 
 }  // namespace

@@ -2,15 +2,19 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 
 #include "glueball/base/fail.h"
+#include "glueball/base/thread_limit.h"
 
 namespace glueball {
 namespace {
 
 constexpr int max_threads = 1024;
+
+constinit thread_local int limit = max_threads;
 
 int default_thread_count() {
   if (const char* setting = std::getenv("OMP_NUM_THREADS")) {
@@ -29,15 +33,23 @@ std::atomic<int>& thread_count() {
   return count;
 }
 
+int checked(std::string_view who, int count) {
+  if (count < 1 || count > max_threads) {
+    fail("{}: the count must be from 1 to {}, not {}", who, max_threads, count);
+  }
+  return count;
+}
+
 }  // namespace
 
-int num_threads() { return thread_count().load(std::memory_order_relaxed); }
+int num_threads() { return std::min(limit, thread_count().load(std::memory_order_relaxed)); }
 
-void set_num_threads(int count) {
-  if (count < 1 || count > max_threads) {
-    fail("set_num_threads: the count must be from 1 to {}, not {}", max_threads, count);
-  }
-  thread_count() = count;
+void set_num_threads(int count) { thread_count() = checked("set_num_threads", count); }
+
+ThreadLimit::ThreadLimit(int count) : outer_(limit) {
+  limit = std::min(limit, checked("thread limit", count));
 }
+
+ThreadLimit::~ThreadLimit() { limit = outer_; }
 
 }  // namespace glueball

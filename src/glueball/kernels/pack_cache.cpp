@@ -2,9 +2,15 @@
 
 #include <memory>
 
+#include "glueball/kernels/pack_memory.h"
 #include "glueball/kernels/target.h"
 
 namespace glueball::kernels {
+namespace {
+
+constinit std::atomic<std::size_t> bytes_in_caches = 0;
+
+}  // namespace
 
 struct PackCache::Entry {
   Key key;
@@ -33,6 +39,7 @@ const Buffer* PackCache::find_or_pack(Key key, FunctionRef<Buffer()> pack) {
     }
     fresh->older = newest;
     if (newest_.compare_exchange_strong(newest, fresh.get(), std::memory_order_acq_rel)) {
+      bytes_in_caches += fresh->pack.size();
       return &fresh.release()->pack;
     }
   }
@@ -40,8 +47,13 @@ const Buffer* PackCache::find_or_pack(Key key, FunctionRef<Buffer()> pack) {
 
 void PackCache::drop_entries() {
   for (Entry* entry = newest_.exchange(nullptr); entry != nullptr;) {
+    bytes_in_caches -= entry->pack.size();
     delete std::exchange(entry, entry->older);
   }
 }
 
 }  // namespace glueball::kernels
+
+std::int64_t glueball::packed_bytes() {
+  return static_cast<std::int64_t>(kernels::bytes_in_caches);
+}
