@@ -145,3 +145,24 @@ def test_a_tour_of_stores(tmp_path, monkeypatch):
     report = store.load("s.safetensors", allow_missing=False, ignore_extra=False)
     assert report.loaded == ["encoder.weight", "decoder.weight", "fc.weight", "fc.bias"]
     assert (w.frozen, a.weight.frozen, w.dtype, w.data.sum().item()) == (True, False, "float64", 12)
+
+
+@pytest.mark.parametrize("file", ["net.glueball", "net.onnx"])
+def test_an_input_and_a_parameter_may_share_a_name(tmp_path, file):
+    class Lookup(nn.Block):
+        def __init__(self):
+            super().__init__()
+            self.table = gb.Parameter((3, 2), init=gb.init.Constant(2.0))
+
+        def forward(self, table, scale):
+            return self.table.data[table] * scale
+
+    ids, scale = gb.asarray([2]), gb.asarray([1.0, 3.0])
+    Lookup().export(tmp_path / file, ids, scale)
+    model = nn.SymbolBlock.imports(tmp_path / file)
+    assert model(table=ids, scale=scale).tolist() == [[2, 6]]
+    assert model.symbol.infer_shape(table=(1,)).outputs == [(1, 2)]
+    swapped = nn.SymbolBlock.imports(tmp_path / file, ["scale", "table"], dtype="float64")
+    assert bits(swapped(scale.astype("float64"), ids)) == bits(
+        gb.asarray([[2, 6]], dtype="float64")
+    )

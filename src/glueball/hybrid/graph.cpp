@@ -9,9 +9,6 @@
 namespace glueball::hybrid {
 namespace {
 
-// A whole training step of a large model fits, and an endless loop still runs in bounded memory.
-constexpr int max_nodes = 8192;
-
 /// Lends a thread a graph for its lifetime. Graphs pass on to later threads and are never
 /// destroyed, so a reader that races with the end of a thread still locks a live one.
 class Lease {
@@ -109,7 +106,7 @@ void Graph::run(const engine::Cut& cut, const engine::Storage* only_if_pending) 
       report->add(plan, cause);
     }
     open_.run(plan);
-    ++runs_;
+    count_run();
   } catch (const std::bad_alloc&) {
     std::swap(open_, stalled_.recordings.emplace_back());
     stalled_.recordings.back().hand_over(&stalled_);

@@ -14,6 +14,9 @@ namespace glueball::hybrid {
 /// A thread holds at most one graph's lock, and calls no user code under it, so none can deadlock.
 class Graph final : public engine::Recorder {
  public:
+  /// A whole training step of a large model fits, and an endless loop still runs in bounded memory.
+  static constexpr int max_nodes = 8192;
+
   /// The graph of the calling thread.
   static Graph& current();
 
@@ -27,6 +30,8 @@ class Graph final : public engine::Recorder {
   void add_fallback(const engine::Value& fresh, const engine::Value& old);
 
   Statistics statistics();
+  /// Counts a run of a plan that is kept elsewhere.
+  void count_run() { runs_.fetch_add(1, std::memory_order_relaxed); }
 
   /// Keeps the graph from being copied by `fork` in the middle of a change.
   std::mutex& mutex() { return mutex_; }
@@ -53,7 +58,7 @@ class Graph final : public engine::Recorder {
   Recording open_;
   Stalled stalled_{*this};
   PlanCache plans_;
-  std::int64_t runs_ = 0;
+  std::atomic<std::int64_t> runs_ = 0;
 };
 
 }  // namespace glueball::hybrid

@@ -6,6 +6,7 @@ namespace glueball::hybrid {
 namespace {
 
 constexpr std::size_t max_plans = 256;
+constexpr int recent_plans = 4;
 // A plan takes about six times the memory of its key: this is some 50 MB, or 35,000 nodes.
 constexpr std::size_t max_words = 1 << 20;
 
@@ -21,6 +22,14 @@ bool PlanCache::Equal::operator()(engine::Words a, engine::Words b) const {
 }
 
 const Plan& PlanCache::get(engine::Words key) {
+  // A loop takes turns among a few plans, and comparing keys is much quicker than hashing one.
+  auto recent = plans_.begin();
+  for (int i = 0; i < recent_plans && recent != plans_.end(); ++i, ++recent) {
+    if (Equal()(recent->key(), key)) {
+      plans_.splice(plans_.begin(), plans_, recent);
+      return plans_.front();
+    }
+  }
   if (const auto found = by_key_.find(key); found != by_key_.end()) {
     plans_.splice(plans_.begin(), plans_, found->second);
     return plans_.front();

@@ -12,6 +12,8 @@ namespace glueball::hybrid {
 class Recording {
  public:
   int nodes() const { return nodes_; }
+  /// What each buffer is.
+  std::span<const Binding> bindings() const { return bindings_; }
 
   /// Adds `task`, whose outputs become pending on `owner`. An input that is pending must be a
   /// result of this recording.

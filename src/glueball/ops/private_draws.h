@@ -11,8 +11,12 @@ class PrivateDraws {
  public:
   PrivateDraws();
 
+  /// Whether anything has been drawn from the copy.
+  bool has_drawn() const { return copy_.state() != start_; }
+
  private:
   Generator copy_;
+  Generator::State start_ = copy_.state();
   engine::Override<Generator*> drawing_;
 };
 

@@ -8,6 +8,7 @@
 #include "glueball/symbol/operation.h"
 #include "glueball/symbol/prune.h"
 #include "glueball/symbol/value_table.h"
+#include "glueball/symbol/variable_key.h"
 
 namespace glueball::symbol {
 namespace {
@@ -136,7 +137,7 @@ void rebind_arguments(Definition& definition, const std::vector<Variable>& input
   std::vector<Variable> chosen(inputs.size());
   std::map<Source, Source> moves;
   for_each_variable(definition, [&](const Source& source, const Variable& variable) {
-    if (const auto place = places.find(variable.name); place != places.end()) {
+    if (const auto place = places.find(key_of(definition, variable)); place != places.end()) {
       chosen[place->second] = variable;
       moves[source] = {Kind::input, place->second};
     }

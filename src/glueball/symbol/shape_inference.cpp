@@ -4,6 +4,7 @@
 #include "glueball/symbol/dry_run.h"
 #include "glueball/symbol/invoke.h"
 #include "glueball/symbol/value_table.h"
+#include "glueball/symbol/variable_key.h"
 
 namespace glueball::symbol {
 namespace {
@@ -76,7 +77,7 @@ class Solver final : public ShapeInference {
 
  private:
   std::optional<Dims> starting_shape(const Variable& variable, const Shapes& given) const {
-    const auto found = given.find(variable.name);
+    const auto found = given.find(key_of(definition_, variable));
     if (found == given.end()) {
       return is_complete(variable.shape) || !variable.example ? variable.shape : variable.example;
     }

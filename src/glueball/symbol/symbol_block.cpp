@@ -9,6 +9,8 @@
 #include "glueball/symbol/interpreter.h"
 #include "glueball/symbol/nesting.h"
 #include "glueball/symbol/shape_inference.h"
+#include "glueball/symbol/shortcut.h"
+#include "glueball/symbol/variable_key.h"
 
 namespace glueball::nn {
 namespace {
@@ -28,8 +30,8 @@ symbol::Typing typing_for(const Definition& definition, const std::vector<DType>
   symbol::DTypes given;
   const std::size_t count = definition.parameters.size();
   for (std::size_t i = 0; i < dtypes.size(); ++i) {
-    given.emplace((i < count ? definition.parameters[i] : definition.inputs[i - count]).name,
-                  dtypes[i]);
+    const Variable& variable = i < count ? definition.parameters[i] : definition.inputs[i - count];
+    given.emplace(key_of(definition, variable), dtypes[i]);
   }
   return infer_types(definition, given);
 }
@@ -91,7 +93,7 @@ Symbol bound_symbol(const Symbol& outputs, const std::vector<Variable>& inputs,
   symbol::DTypes given;
   for (const Variable& variable : definition.parameters) {
     if (const std::optional<Parameter> parameter = shared.get(variable.name)) {
-      given[variable.name] = parameter->dtype();
+      given[key_of(definition, variable)] = parameter->dtype();
     }
   }
   for (const Variable& input : inputs) {
@@ -104,7 +106,7 @@ Symbol bound_symbol(const Symbol& outputs, const std::vector<Variable>& inputs,
 
 }  // namespace
 
-/// What calls share. Only `typed` changes, when a cast or an input brings other dtypes.
+/// What calls share. `typed` changes when a cast or an input brings other dtypes.
 struct SymbolBlock::Program {
   explicit Program(const Definition& definition) : predict(definition.predict) {
     if (definition.train && definition.train != definition.predict) {
@@ -127,6 +129,7 @@ struct SymbolBlock::Program {
 
   const symbol::Interpreter predict;
   std::optional<symbol::Interpreter> train;
+  symbol::Shortcut shortcut;
   std::atomic<bool> parameters_complete = false;
   std::mutex mutex;
   std::shared_ptr<const Typed> typed;
@@ -197,6 +200,12 @@ Tree SymbolBlock::forward_tree(const Arguments& arguments) {
         label());
   }
   const Tensors inputs = bind_inputs(arguments);
+  const bool may_cut_short = hybridized() && symbol::Shortcut::is_open();
+  if (may_cut_short) {
+    if (const std::optional<Tensors> outputs = program_->shortcut.run(inputs, parameters_)) {
+      return definition.predict->result.unflatten(*outputs);
+    }
+  }
   std::vector<DType> given = dtypes_of(parameters_);
   for (std::size_t i = 0; !definition.fully_typed && i < inputs.size(); ++i) {
     given.push_back(inputs[i].dtype());
@@ -207,8 +216,13 @@ Tree SymbolBlock::forward_tree(const Arguments& arguments) {
     complete_parameters(shapes_of(definition, inputs));
   }
   try {
-    return (is_training && program_->train ? *program_->train : program_->predict)
-        .run({inputs, parameters_, typed->constants, typed->typing.dtypes});
+    const symbol::Bindings bindings{inputs, parameters_, typed->constants, typed->typing.dtypes};
+    const auto& interpreter = is_training && program_->train ? *program_->train : program_->predict;
+    Tree result = interpreter.run(bindings);
+    if (may_cut_short) {
+      program_->shortcut.note(interpreter, bindings);
+    }
+    return result;
   } catch (const ValueError&) {
     // The operations' rules can name the weight that does not fit, which an operator cannot.
     if (!definition.fully_typed) {
@@ -228,7 +242,7 @@ void SymbolBlock::complete_parameters(const symbol::Shapes& input_shapes, bool a
   symbol::Shapes shapes = input_shapes;
   for (std::size_t i = 0; i < parameters_.size(); ++i) {
     if (const std::optional<Dims> shape = parameters_[i].shape()) {
-      shapes.emplace(definition.parameters[i].name, *shape);
+      shapes.emplace(key_of(definition, definition.parameters[i]), *shape);
     }
   }
   const auto outlines =
@@ -243,6 +257,14 @@ void SymbolBlock::complete_parameters(const symbol::Shapes& input_shapes, bool a
 
 Tensors SymbolBlock::bind_inputs(const Arguments& arguments) const {
   const std::vector<Tree::Field>& declared = symbol_.definition().arguments;
+  const auto is_tensor_pair = [](const Tree::Field& field, const Tree& tree) {
+    return field.value.kind() == Tree::Kind::tensor && tree.kind() == Tree::Kind::tensor;
+  };
+  // The usual call needs no names.
+  if (arguments.keywords.empty() &&
+      std::ranges::equal(declared, arguments.positional, is_tensor_pair)) {
+    return {arguments.positional.begin(), arguments.positional.end()};
+  }
   const auto last_required = std::find_if(declared.rbegin(), declared.rend(),
                                           [](const auto& field) { return !field.value.is_none(); });
   const std::vector<Tree> given =

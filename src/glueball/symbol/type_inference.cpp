@@ -7,6 +7,7 @@
 #include "glueball/ops/creation.h"
 #include "glueball/symbol/operation.h"
 #include "glueball/symbol/value_table.h"
+#include "glueball/symbol/variable_key.h"
 
 namespace glueball::symbol {
 namespace {
@@ -25,7 +26,7 @@ DTypeMap change_of_floats(const Definition& definition, const DTypes& given) {
     for (const auto* variables : {&definition.parameters, &definition.inputs}) {
       for (const Variable& variable : *variables) {
         const DType stated = variable.dtype.value_or(DType::float32);
-        const auto found = given.find(variable.name);
+        const auto found = given.find(key_of(definition, variable));
         if (found != given.end() && variable.settings.full_precision == full_precision &&
             is_floating(stated) && is_floating(found->second) && decided.insert(stated).second) {
           change.replace(stated, found->second);
@@ -56,7 +57,7 @@ Typing replace_floats(const Definition& definition, const DTypes& given, const D
   for_each_variable(definition, [&](const Source& source, const Variable& variable) {
     const DType stated = variable.dtype.value_or(DType::float32);
     const DType dtype = after_cast(variable, change(stated));
-    if (const auto found = given.find(variable.name);
+    if (const auto found = given.find(key_of(definition, variable));
         found != given.end() && found->second != dtype) {
       fail<TypeError>("'{}' is {}, but the graph needs {} there: {}", variable.name, found->second,
                       dtype,
@@ -80,7 +81,7 @@ class Solver final : public TypeInference {
       table_.set({Source::Kind::constant, i}, {dtypes_(definition_.constants[i].dtype())});
     }
     for_each_variable(definition_, [&](const Source& source, const Variable& variable) {
-      if (const auto found = given.find(variable.name); found != given.end()) {
+      if (const auto found = given.find(key_of(definition_, variable)); found != given.end()) {
         table_.set(source, {found->second, &variable});
       }
     });
@@ -177,7 +178,7 @@ class Solver final : public TypeInference {
   // All are taken before any is carried along, so that two that disagree meet in a conflict.
   void take_stated(Source::Kind kind, const DTypes& given) {
     for_each_variable(definition_, [&](const Source& source, const Variable& variable) {
-      if (source.kind != kind || !variable.dtype || given.contains(variable.name)) {
+      if (source.kind != kind || !variable.dtype || given.contains(key_of(definition_, variable))) {
         return;
       }
       const std::optional<Fact> known = table_.get(source);
@@ -271,7 +272,7 @@ DTypes converted_types(const Definition& definition, DType dtype) {
       own = own.value_or(*now);
     }
     if (is_input || now == own) {
-      dtypes[variable.name] = dtype;
+      dtypes[key_of(definition, variable)] = dtype;
     }
   });
   // Indices are usually floats in MXNet, and 16 bits would round those of a vocabulary.

@@ -1,6 +1,7 @@
 #include "glueball/interop/mxnet/custom.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/hybrid/replay.h"
 #include "glueball/interop/mxnet/row.h"
 
 namespace glueball::mxnet {
@@ -16,6 +17,7 @@ class CustomOperation final : public symbol::Operation {
   std::string_view name() const override { return name_; }
 
   engine::Results run(const symbol::Invocation& invocation) const override {
+    hybrid::Replay::refuse();
     const Tensors results = function_(Call(invocation).all(), attributes_);
     if (!std::all_of(results.begin(), results.end(), std::mem_fn(&Tensor::defined))) {
       fail("the custom operator returned an undefined tensor");

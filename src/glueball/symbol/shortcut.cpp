@@ -1,0 +1,111 @@
+#include "glueball/symbol/shortcut.h"
+
+#include "glueball/engine/pretence.h"
+#include "glueball/engine/timer.h"
+#include "glueball/hybrid/report.h"
+#include "glueball/ops/private_draws.h"
+#include "glueball/params/observer.h"
+
+namespace glueball::symbol {
+namespace {
+
+// Making the plan costs as much as a miss of the cache, which shapes that seldom repeat would not
+// earn back.
+constexpr std::int64_t repeats_worth_a_plan = 2;
+
+using Sources = SmallVector<Tensor, 16>;
+
+Sources sources_of(std::span<const Tensor> inputs, std::span<const Parameter> parameters) {
+  Sources sources(inputs.begin(), inputs.end());
+  sources.reserve(inputs.size() + parameters.size());
+  for (const Parameter& parameter : parameters) {
+    sources.push_back(parameter.stored());
+  }
+  return sources;
+}
+
+bool is_ready(const Tensor& source) {
+  return source.defined() && source.value()->storage->pending == nullptr;
+}
+
+bool all_fit(const Sources& sources, const std::vector<engine::Layout>& layouts) {
+  const auto fits = [](const Tensor& source, const engine::Layout& layout) {
+    return is_ready(source) && source.value()->layout == layout;
+  };
+  return std::equal(sources.begin(), sources.end(), layouts.begin(), layouts.end(), fits);
+}
+
+/// Gives a run the stand-ins of its parameters, and ends the recording at an update.
+class StandIns final : public ParameterObserver {
+ public:
+  StandIns(std::span<const Parameter> parameters, std::span<const Tensor> stand_ins) {
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      by_slot_.emplace(parameters[i].id(), stand_ins[i]);
+    }
+  }
+
+  Tensor on_read(const Parameter& parameter) override { return by_slot_.at(parameter.id()); }
+  void on_update(const Parameter& /*parameter*/, const Tensor& /*value*/) override {
+    hybrid::Replay::refuse();
+  }
+
+ private:
+  std::unordered_map<const void*, Tensor> by_slot_;
+};
+
+Tensors run_on_stand_ins(const Interpreter& interpreter, Bindings bindings,
+                         std::span<const Tensor> stand_ins) {
+  StandIns parameters(bindings.parameters, stand_ins.subspan(bindings.inputs.size()));
+  const engine::Override observed(parameter_observer, &parameters);
+  const random::PrivateDraws draws;
+  bindings.inputs = stand_ins.first(bindings.inputs.size());
+  Tensors outputs = interpreter.run_flat(bindings);
+  if (draws.has_drawn()) {
+    hybrid::Replay::refuse();
+  }
+  return outputs;
+}
+
+}  // namespace
+
+bool Shortcut::is_open() {
+  const engine::ThreadState& state = engine::thread_state;
+  return state.recorder != nullptr && state.tracer == nullptr && !state.recording &&
+         !state.training && parameter_observer == nullptr && !engine::rehearsing &&
+         !engine::dry_running && !engine::profiling && hybrid::Report::current() == nullptr;
+}
+
+std::optional<Tensors> Shortcut::run(std::span<const Tensor> inputs,
+                                     std::span<const Parameter> parameters) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || !replay_ || !replay_->is_current()) {
+    return std::nullopt;
+  }
+  const Sources sources = sources_of(inputs, parameters);
+  return all_fit(sources, layouts_) ? std::optional(replay_->run(sources)) : std::nullopt;
+}
+
+void Shortcut::note(const Interpreter& interpreter, const Bindings& bindings) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) {
+    return;
+  }
+  const Sources sources = sources_of(bindings.inputs, bindings.parameters);
+  if (!std::all_of(sources.begin(), sources.end(), is_ready)) {
+    return;
+  }
+  if (!all_fit(sources, layouts_) || (replay_ && !replay_->is_current())) {
+    replay_.reset();
+    repeats_ = 0;
+    layouts_.clear();
+    for (const Tensor& source : sources) {
+      layouts_.push_back(source.value()->layout);
+    }
+  } else if (++repeats_ == repeats_worth_a_plan) {
+    replay_ = hybrid::Replay::record(layouts_, [&](const Tensors& stand_ins) {
+      return run_on_stand_ins(interpreter, bindings, stand_ins);
+    });
+  }
+}
+
+}  // namespace glueball::symbol
