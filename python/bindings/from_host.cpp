@@ -195,6 +195,12 @@ Tensor convert(nb::handle source, std::optional<DType> dtype, int depth) {
 }  // namespace
 
 bool is_numpy(nb::handle object, const char* name) {
+  // An instance of the class itself needs no look-up.
+  constexpr std::string_view prefix = "numpy.";
+  if (const std::string_view type = Py_TYPE(object.ptr())->tp_name;
+      type.starts_with(prefix) && type.substr(prefix.size()) == name) {
+    return true;
+  }
   const nb::handle numpy = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy");
   return numpy.is_valid() && nb::hasattr(numpy, name) && nb::isinstance(object, numpy.attr(name));
 }

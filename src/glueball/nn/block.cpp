@@ -20,6 +20,9 @@ template <class Hook>
 class HookList {
  public:
   std::vector<std::shared_ptr<Hook>> snapshot() const {
+    if (!was_used_.load(std::memory_order_acquire)) {
+      return {};
+    }
     const std::lock_guard lock(shared_->mutex);
     return shared_->hooks;
   }
@@ -30,6 +33,7 @@ class HookList {
       fail("cannot register an empty function as a hook");
     }
     const std::lock_guard lock(shared_->mutex);
+    was_used_.store(true, std::memory_order_release);
     shared_->hooks.push_back(std::make_shared<Hook>(std::move(hook)));
     return [list = std::weak_ptr(shared_), added = std::weak_ptr(shared_->hooks.back())] {
       const std::shared_ptr<Hook> target = added.lock();
@@ -47,6 +51,8 @@ class HookList {
   };
 
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+  // Spares the lock to the many blocks that never have a hook.
+  std::atomic<bool> was_used_ = false;
 };
 
 auto find_child(const std::vector<Block::Child>& children, std::string_view name) {
@@ -96,7 +102,9 @@ Block::Block(const std::optional<Path>& params)
     : params_(params ? *params : ParameterStore().root()), hooks_(std::make_shared<Hooks>()) {}
 
 Tensor Block::operator()(const Tensor& x) {
-  const Tree result = call({.positional = {x}});
+  Arguments arguments;
+  arguments.positional.emplace_back(x);  // A list in braces would be copied.
+  const Tree result = call(std::move(arguments));
   if (result.kind() != Tree::Kind::tensor) {
     fail<TypeError>("{}: it returned {}, not one tensor; use call() to get that", type_name(),
                     to_string(result));
@@ -150,7 +158,8 @@ Tensor Block::forward(const Tensor& /*x*/) {
 Tree Block::forward_tree(const Arguments& arguments) {
   // Only the unusual call pays for the name that `bind` would put in an error.
   const bool plain = arguments.positional.size() == 1 && arguments.keywords.empty();
-  const Tree x = plain ? arguments.positional[0] : arguments.bind(label(), {"x"})[0];
+  const std::vector<Tree> bound = plain ? std::vector<Tree>() : arguments.bind(label(), {"x"});
+  const Tree& x = plain ? arguments.positional[0] : bound[0];
   if (x.kind() != Tree::Kind::tensor) {
     fail<TypeError>("{}: it takes a tensor, but was given {}; {}", label(), to_string(x),
                     how_to_get_a_tensor);

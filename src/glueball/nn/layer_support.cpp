@@ -46,6 +46,11 @@ void check_spatial_rank(const Block& layer, const Tensor& x, int spatial_rank) {
 
 void fit_to_input(const Block& layer, const Parameter& parameter, const Tensor& x,
                   const Dims& dims) {
+  // The usual case takes the parameter's lock only once.
+  if (const Tensor value = parameter.stored(); value.defined() && value.dtype() == x.dtype() &&
+                                               !is_half(x.dtype()) && dims_of(value) == dims) {
+    return;
+  }
   const DType dtype = parameter.dtype();
   if ((parameter.full_precision() ? compute_dtype(x.dtype()) : x.dtype()) != dtype) {
     fail<TypeError>(

@@ -20,7 +20,9 @@ Tree Sequential::forward_tree(const Arguments& arguments) {
   // A hook may remove its own layer, which must outlive the call.
   Tree result = std::shared_ptr(children().front().block)->call(arguments);
   for (std::size_t i = 1; i < size(); ++i) {
-    result = std::shared_ptr(children()[i].block)->call({.positional = {std::move(result)}});
+    Arguments next;
+    next.positional.push_back(std::move(result));
+    result = std::shared_ptr(children()[i].block)->call(std::move(next));
   }
   return result;
 }
