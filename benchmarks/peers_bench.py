@@ -19,7 +19,7 @@ import tempfile
 from pathlib import Path
 
 from peers import tables
-from peers.jobs import CONTENDERS, Job
+from peers.jobs import CACHE, CONTENDERS, Job
 from peers.rows import ROWS, Row, mxnet_rows
 from peers.turns import Heat, run_heat
 from peers.worker import WorkerError
@@ -109,8 +109,11 @@ def report(options: argparse.Namespace, heats: list[Heat]) -> str:
 
 
 def report_import() -> str:
-    command = [sys.executable, "-c", TIMED_IMPORT]
-    seconds = statistics.median(float(subprocess.check_output(command)) for _ in range(STARTS))
+    # An installed package has its bytecode, so the first run writes that.
+    command = [sys.executable, "-X", f"pycache_prefix={CACHE / 'bytecode'}", "-c", TIMED_IMPORT]
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    runs = [float(subprocess.check_output(command, env=environment)) for _ in range(1 + STARTS)]
+    seconds = statistics.median(runs[1:])
     return f"\nAfter NumPy, `import glueball` takes {tables.milliseconds(seconds)} ms."
 
 

@@ -85,7 +85,7 @@ def difference(actual: Array, expected: Array, training: bool) -> float:
     if actual.shape != expected.shape:
         return np.inf
     scale = expected[0] - expected[1] if training else np.abs(expected).max()
-    return float(np.abs(actual - expected).max() / abs(scale))
+    return float(np.abs(actual - expected).max() / (abs(scale) or 1))
 
 
 def _check(heat: Heat, result: Result) -> None:
