@@ -28,7 +28,7 @@ constexpr Window halving(std::int64_t output, std::int64_t taps) {
 // depthwise layers, and enough work for threads.
 std::vector<Convolution> large_cases() {
   return {{5, 1, 16, 1, {same(28), same(28)}},
-          {7, 15, 32, 1, {same(14), same(14)}},
+          {7, 16, 32, 1, {same(14), same(14)}},
           {1, 3, 10, 1, {halving(50, 5), halving(46, 5)}},
           {2, 70, 133, 1, {same(5), same(2)}},
           {2, 80, 40, 1, {halving(6, 1), halving(5, 1)}},
@@ -229,13 +229,13 @@ constexpr Window padded(std::int64_t input, std::int64_t before, std::int64_t af
 // Between them: tiles inside and over each edge, ragged vectors, panels and chains, weights that
 // are transformed in each of the three ways, and several tasks and slabs.
 std::vector<Convolution> winograd_cases() {
-  return {{1, 16, 16, 1, {same(4), same(4)}},
-          {1, 70, 83, 1, {same(3), same(5)}},
+  return {{1, 32, 32, 1, {same(4), same(4)}},
+          {1, 70, 83, 1, {same(3), same(7)}},
           {1, 65, 50, 1, {same(7), same(11)}},
-          {2, 33, 17, 1, {same(13), same(18)}},
-          {3, 17, 40, 1, {padded(9, 0, 0), padded(2, 4, 3)}},
-          {2, 16, 19, 1, {padded(1, 7, 0), padded(12, 0, 2)}},
-          {515, 16, 16, 1, {same(2), same(3)}}};
+          {2, 47, 17, 1, {same(13), same(18)}},
+          {3, 17, 50, 1, {padded(9, 0, 0), padded(2, 4, 3)}},
+          {2, 16, 49, 1, {padded(1, 9, 0), padded(12, 0, 2)}},
+          {131, 48, 16, 1, {same(3), same(3)}}};
 }
 
 /// Small integers do not stay exact in Winograd's algorithm, but a wrong term is off by 2 or more.

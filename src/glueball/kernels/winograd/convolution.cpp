@@ -13,9 +13,10 @@ namespace {
 using gemm::Cut;
 
 // With fewer channels, or with tiles that mostly overhang the edge, the transforms cost what the
-// products save. A change to either changes results.
+// products save. A change to any changes results.
 constexpr std::int64_t least_channels = 16;
-constexpr std::int64_t least_pixels_per_tile = 6;
+constexpr std::int64_t least_channels_together = 64;
+constexpr std::int64_t least_pixels_per_tile = 9;
 
 /// How the output is cut into tasks. Each transforms the inputs of its tiles for itself, which
 /// keeps them in its own cache and needs no barrier.
@@ -132,7 +133,8 @@ bool suits(const Convolution& sizes) {
   };
   if (sizes.batch == 0 || sizes.groups != 1 || sizes.windows.size() != 2 ||
       !std::all_of(sizes.windows.begin(), sizes.windows.end(), plain) ||
-      std::min(sizes.input_channels, sizes.output_channels) < least_channels) {
+      std::min(sizes.input_channels, sizes.output_channels) < least_channels ||
+      sizes.input_channels + sizes.output_channels < least_channels_together) {
     return false;
   }
   const Tiling tiling(sizes);

@@ -15,12 +15,19 @@ namespace {
 
 using gemm::Cut;
 
-// The gradient is a sum of slabs of at most this many tiles. A change changes results.
-constexpr std::int64_t slab_tiles = 16 * chain_length;
-
 // A task has this many input and output channels, and transforms them for itself. Its sums take
 // 576 KiB, and stay in L2 with one chain of tiles.
 constexpr std::int64_t task_channels = 64;
+
+/// The gradient is a sum over slabs of tiles. Each costs a transform back, so they are long, unless
+/// there would be too few tasks to share. A change changes results.
+Cut cut_into_slabs(const Convolution& sizes, std::int64_t tiles) {
+  constexpr std::int64_t least_tasks = 4;
+  const std::int64_t blocks = ceil_div(sizes.input_channels, task_channels) *
+                              ceil_div(sizes.output_channels, task_channels);
+  const std::int64_t length = round_up(ceil_div(tiles * blocks, least_tasks), chain_length);
+  return Cut::at_most(std::clamp(length, 4 * chain_length, 16 * chain_length), tiles, chain_length);
+}
 
 /// Computes one block of one slab's share of the gradient.
 class Task {
@@ -113,11 +120,13 @@ void convolve_weight_gradient(const Convolution& sizes, const Strided<const floa
   const Tiling tiling(sizes);
   const Operand inputs = Operand::input(sizes, input);
   const Operand gradients = Operand::output(sizes, output_gradient);
-  const Cut slabs = Cut::at_most(slab_tiles, tiling.count, chain_length);
-  const Cut rows = Cut::at_most(task_channels, sizes.input_channels, chain_length);
-  const Cut columns =
-      Cut::at_most(task_channels, sizes.output_channels, product_kernels().panel_width);
-  const auto sum_slab = [&](std::int64_t slab, float* part, int /*threads*/) {
+  const Cut slabs = cut_into_slabs(sizes, tiling.count);
+  const auto sum_slab = [&](std::int64_t slab, float* part, int threads) {
+    Cut rows = Cut::at_most(task_channels, sizes.input_channels, chain_length);
+    Cut columns = Cut::at_most(task_channels, sizes.output_channels, chain_length);
+    while (rows.count * columns.count < threads && (rows.divisible() || columns.divisible())) {
+      ++(rows.divisible() ? rows : columns).count;
+    }
     parallel_for(rows.count * columns.count, [&](std::int64_t index) {
       Task(tiling, rows[index % rows.count], columns[index / rows.count])
           .run(inputs.images(), gradients.images(), slabs[slab], {part, weight_gradient.strides});

@@ -9,8 +9,8 @@ namespace glueball::kernels::winograd {
 namespace {
 
 Weights::Way choose_way(const gemm::Convolution& sizes) {
-  // Measured: 128 x 128 filters are worth it for 49 tiles, but not 256 x 256 for 128.
-  constexpr std::int64_t filters_per_tile = 384;
+  // Storing pays for 64 x 64 filters and 196 tiles, but not for 128 x 128 and 49.
+  constexpr std::int64_t filters_per_tile = 128;
   const std::int64_t tiles = Tiling(sizes).count;
   if (tiles * filters_per_tile >= sizes.input_channels * sizes.output_channels) {
     return Weights::Way::ahead;
