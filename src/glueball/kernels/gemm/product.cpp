@@ -266,7 +266,7 @@ class Task {
   bool left_needs_turning() const {
     const Matrix<T>& left = product_.left;
     return left.rows.back().stride == 1 && is_far(left.columns.back().stride) &&
-           columns_.count > 2 * kernels_.panel_width;
+           columns_.count >= 2 * kernels_.panel_width;
   }
 
   void multiply_turned(const Block<T>& block) {
