@@ -1,4 +1,5 @@
 #include <chrono>
+#include <cmath>
 
 #include "cli/commands.h"
 #include "cli/input_files.h"

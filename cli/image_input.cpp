@@ -1,5 +1,7 @@
 #include "cli/image_input.h"
 
+#include <cmath>
+
 #include "cli/terminal.h"
 #include "cli/words.h"
 #include "glueball/base/fail.h"

@@ -1,5 +1,6 @@
 #include "cli/interrupts.h"
 
+#include <atomic>
 #include <csignal>
 
 namespace glueball::cli {

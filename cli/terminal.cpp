@@ -3,6 +3,7 @@
 #include <bit>
 #include <cerrno>
 #include <cstdio>
+#include <optional>
 
 #include "glueball/base/fail.h"
 #include "glueball/io/json.h"

@@ -1,6 +1,7 @@
 #include "cli/words.h"
 
 #include <charconv>
+#include <cmath>
 
 #include "glueball/base/fail.h"
 
@@ -13,9 +14,9 @@ std::optional<T> number_in(std::string_view text) {
     text.remove_prefix(1);
   }
   T number = 0;
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, number);
-  return result.ec == std::errc() && result.ptr == end ? std::optional(number) : std::nullopt;
+  const auto result = std::from_chars(text.begin(), text.end(), number);
+  return result.ec == std::errc() && result.ptr == text.end() ? std::optional(number)
+                                                              : std::nullopt;
 }
 
 }  // namespace
