@@ -80,6 +80,9 @@ def parse() -> argparse.Namespace:
 def jobs_for(options: argparse.Namespace, row: Row, threads: int, scratch: Path) -> list[Job]:
     keys = options.contenders or DEFAULT_CONTENDERS[options.mode]
     chosen = [each for key, each in CONTENDERS.items() if key in keys and each.takes(row)]
+    # PyTorch does not cache a frozen graph, and compiling each twice would add minutes.
+    if not options.contenders and not row.optimizer and threads != max(options.threads):
+        chosen = [each for each in chosen if each.key != "compile"]
     rows = [row]
     if options.mode == "batch":
         rows.append(dataclasses.replace(row, shape=(BATCH_FACTOR * row.shape[0], *row.shape[1:])))

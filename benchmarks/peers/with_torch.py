@@ -132,7 +132,7 @@ def eager(job: Job, x: Array, labels: Array | None = None) -> Callable[[], Any]:
 
 
 def compiled(job: Job, x: Array, labels: Array | None = None) -> Callable[[], Any]:
-    config = importlib.import_module("torch._inductor.config")
+    config: Any = importlib.import_module("torch._inductor.config")
     # Freezing folds the norms and packs the weights, and the wrapper takes Python out of a call.
     config.freezing = labels is None
     config.cpp_wrapper = True
