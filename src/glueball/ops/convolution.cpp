@@ -173,6 +173,20 @@ struct Bilinear {
   Tensor weight_gradient(const Tensor& x, const Tensor& grad, const Layout& weight) const;
 };
 
+/// The cache of `weight`, from the second time that the operator `name` asks for it. A weight in
+/// training is read once each way between writes, and its packs would only take up memory.
+kernels::PackCache* cache_if_reused(const Array& weight, const char* name) {
+  bool reused = weight.packs != nullptr;
+  if (reused) {
+    // A pack's key is longer, so this entry is only a note.
+    weight.packs->find_or_pack({reinterpret_cast<std::intptr_t>(name)}, [&] {
+      reused = false;
+      return Buffer();
+    });
+  }
+  return reused ? weight.packs : nullptr;
+}
+
 struct Convolution : Bilinear {
   static constexpr auto name = "convolution";
 
@@ -183,7 +197,8 @@ struct Convolution : Bilinear {
   void run(const KernelArguments& arguments) const {
     with_arrays(arguments, [&]<class T>(T, const Array& x, const Array& weight, const Array& out) {
       gemm::convolve(sizes_of(options, x, weight, out), strided<const T>(x),
-                     strided<const T>(weight), out.data<T>(), arguments.epilogue, weight.packs);
+                     strided<const T>(weight), out.data<T>(), arguments.epilogue,
+                     cache_if_reused(weight, name));
     });
   }
   Tensor gradient(const Backward& b, int input) const {
@@ -228,7 +243,7 @@ struct ConvolutionTranspose : Bilinear {
     with_arrays(arguments, [&]<class T>(T, const Array& x, const Array& weight, const Array& out) {
       gemm::convolve_input_gradient(sizes_of(options, out, weight, x), strided<const T>(x),
                                     strided<const T>(weight), out.data<T>(), arguments.epilogue,
-                                    weight.packs);
+                                    cache_if_reused(weight, name));
     });
   }
   Tensor gradient(const Backward& b, int input) const {
