@@ -180,7 +180,11 @@ class Pass {
     Step& step = steps_.at(edge.node.get());
     step.grads.resize(edge.node->output_count);
     Tensor& sum = step.grads[edge.output];
-    sum = sum.defined() ? add(sum, gradient) : std::move(gradient);
+    if (sum.defined()) {
+      sum += gradient;
+    } else {
+      sum = std::move(gradient);
+    }
   }
 
   void differentiate(Step& step) {
