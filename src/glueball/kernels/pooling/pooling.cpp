@@ -43,6 +43,13 @@ HWY_INLINE VectorOf<T> label_of_winner(const WindowRun& run, const T* x, Part pa
   return result;
 }
 
+// Adds `value` to the sums at `to`. Those of disjoint windows are zero, and to load them would wait
+// for the store to the pixel before, which a last vector overlaps.
+template <class T, class Part>
+HWY_INLINE void add_to(T* to, VectorOf<T> value, Part part, bool disjoint) {
+  part.store(hn::Add(disjoint ? splat<T>(0) : part.load(to), value), to);
+}
+
 // The runs come by value: no store can alias a copy, so its fields stay in registers.
 template <class T>
 void gather_winners_of(const WindowRun run, const T* x, const T* values, T absent, T* out) {
@@ -55,7 +62,7 @@ void gather_winners_of(const WindowRun run, const T* x, const T* values, T absen
 }
 
 template <class T>
-void scatter_winners_of(const WindowRun run, const T* x, const T* values, T* out) {
+void scatter_winners_of(const WindowRun run, bool disjoint, const T* x, const T* values, T* out) {
   const hn::ScalableTag<T> d;
   const hn::RebindToUnsigned<decltype(d)> integers;
   const auto number = [&](std::size_t t) HWY_ATTR { return hn::BitCast(d, hn::Set(integers, t)); };
@@ -64,8 +71,7 @@ void scatter_winners_of(const WindowRun run, const T* x, const T* values, T* out
     const VectorOf<T> value = part.load(values + output);
     for (std::size_t t = 0; t < run.taps.size(); ++t) {
       const auto won = hn::RebindMask(d, hn::Eq(winner, hn::Set(integers, t)));
-      T* sum = out + shift + run.taps[t];
-      part.store(hn::Add(part.load(sum), hn::IfThenElseZero(won, value)), sum);
+      add_to(out + shift + run.taps[t], hn::IfThenElseZero(won, value), part, disjoint);
     }
   });
 }
@@ -83,12 +89,12 @@ void gather_averages_of(const WindowRun run, const T* x, T* out) {
 }
 
 template <class T>
-void scatter_averages_of(const WindowRun run, const T* values, T* out) {
+void scatter_averages_of(const WindowRun run, bool disjoint, const T* values, T* out) {
   const VectorOf<T> divisor = splat<T>(run.divisor);
   for_each_window<T>(run, [&](std::int64_t shift, std::int64_t output, auto part) HWY_ATTR {
     const VectorOf<T> share = hn::Div(part.load(values + output), divisor);
     for (const std::int64_t tap : run.taps) {
-      part.store(hn::Add(part.load(out + shift + tap), share), out + shift + tap);
+      add_to(out + shift + tap, share, part, disjoint);
     }
   });
 }
@@ -105,9 +111,10 @@ void gather_winners(const Pooling& pooling, const void* x, const void* values, f
 }
 
 void scatter_winners(const Pooling& pooling, const void* x, const void* values, void* out) {
+  const bool disjoint = windows_are_disjoint(pooling);
   visit_float(pooling.dtype, [&]<class T>(T) {
     scatter_runs(pooling, out, [&](const WindowRun& run) {
-      scatter_winners_of(run, elements<T>(x), elements<T>(values), elements<T>(out));
+      scatter_winners_of(run, disjoint, elements<T>(x), elements<T>(values), elements<T>(out));
     });
   });
 }
@@ -121,9 +128,10 @@ void average_pool(const Pooling& pooling, const void* x, void* out) {
 }
 
 void scatter_averages(const Pooling& pooling, const void* values, void* out) {
+  const bool disjoint = windows_are_disjoint(pooling);
   visit_float(pooling.dtype, [&]<class T>(T) {
     scatter_runs(pooling, out, [&](const WindowRun& run) {
-      scatter_averages_of(run, elements<T>(values), elements<T>(out));
+      scatter_averages_of(run, disjoint, elements<T>(values), elements<T>(out));
     });
   });
 }

@@ -90,7 +90,19 @@ std::int64_t elements_in_sample(const Pooling& pooling) {
   return pooling.axes[0].input * pooling.axes[1].input * pooling.axes[2].input * pooling.channels;
 }
 
+// Whether each position lies in exactly one window.
+bool is_tiled(const PoolAxis& axis) {
+  return !axis.adaptive && axis.dilation == 1 && axis.stride == axis.size &&
+         axis.output * axis.size - axis.padding_before >= axis.input;
+}
+
 }  // namespace
+
+bool windows_are_disjoint(const Pooling& pooling) {
+  return std::ranges::all_of(pooling.axes, [](const PoolAxis& axis) {
+    return !axis.adaptive && axis.stride > (axis.size - 1) * axis.dilation;
+  });
+}
 
 void gather_runs(const Pooling& pooling, FunctionRef<void(const WindowRun&)> task) {
   const std::int64_t lines = lines_in_sample(pooling);
@@ -110,11 +122,12 @@ void scatter_runs(const Pooling& pooling, void* sums, FunctionRef<void(const Win
     return;
   }
   const std::int64_t bytes = size_of(pooling.dtype);
+  const bool needs_clearing = !std::ranges::all_of(pooling.axes, is_tiled);
   const auto scatter_samples = [&](std::int64_t first, std::int64_t last) {
     // Clearing just ahead of the windows leaves the zeros in cache for them.
     std::int64_t cleared = first * elements;
     const auto clear_up_to = [&](std::int64_t end) {
-      if (end > cleared) {
+      if (needs_clearing && end > cleared) {
         std::memset(static_cast<std::byte*>(sums) + cleared * bytes, 0, (end - cleared) * bytes);
         cleared = end;
       }

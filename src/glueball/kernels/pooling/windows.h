@@ -53,8 +53,12 @@ struct WindowRun {
 /// Calls `task` on every run, in parallel, for it to write the output.
 void gather_runs(const Pooling& pooling, FunctionRef<void(const WindowRun&)> task);
 
+/// Whether no two windows share a tap.
+bool windows_are_disjoint(const Pooling& pooling);
+
 /// Clears `sums`, which has the input's shape, and calls `task` on every run for it to add to its
-/// taps. One thread takes a whole sample in order, so overlapping windows always add up alike.
+/// taps. If the windows are disjoint, it must store to all of its taps instead.
+/// One thread takes a whole sample in order, so overlapping windows always add up alike.
 void scatter_runs(const Pooling& pooling, void* sums, FunctionRef<void(const WindowRun&)> task);
 
 }  // namespace glueball::kernels
