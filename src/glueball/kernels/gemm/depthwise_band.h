@@ -4,6 +4,7 @@
 
 #include "glueball/kernels/elementwise/chain.h"
 #include "glueball/kernels/gemm/block.h"
+#include "glueball/kernels/gemm/convolution.h"
 
 namespace glueball::kernels::gemm {
 
@@ -32,5 +33,8 @@ struct DepthwiseBand {
 
 /// Computes a band, for one window along its lines.
 using Slide = void (*)(const DepthwiseBand&);
+
+/// The current target's code for this window along the lines, or null if it has none.
+Slide find_slide(const Window& window);
 
 }  // namespace glueball::kernels::gemm
