@@ -63,6 +63,14 @@ struct Prefetch {
   std::int64_t step;
 };
 
+template <int vectors, class T>
+HWY_INLINE void prefetch_row(const T* row) {
+#pragma GCC unroll 8
+  for (std::int64_t j = 0; j < vectors * lanes<T>; j += block_alignment / sizeof(T)) {
+    __builtin_prefetch(row + j);
+  }
+}
+
 /// The access to the last vector of a tile's rows, of which `columns` lanes or more exist.
 template <class T>
 HWY_INLINE auto last_vector(std::int64_t columns) {
@@ -108,12 +116,24 @@ HWY_INLINE void finish_tile(const Block<T>& block, std::int64_t row, std::int64_
   tile.store(block.out + column, offsets);
 }
 
+/// One step along the depth: element `offset` of each left row, times a row of the panels.
+template <class T, int rows, int vectors, class Last>
+HWY_INLINE void add_step(const T* const* left, std::int64_t offset, const T* right,
+                         std::int64_t panel_stride, Tile<T, rows, vectors, Last>& tile) {
+  VectorOf<T> factors[vectors];
+#pragma GCC unroll 8
+  for (int j = 0; j < vectors; ++j) {
+    const T* panel_row = right + j / panel_vectors * panel_stride;
+    factors[j] = WholeVector<T>().load(panel_row + j % panel_vectors * lanes<T>);
+  }
+  tile.map([&](VectorOf<T> sum, int i, int j)
+               HWY_ATTR { return hn::MulAdd(splat(left[i][offset]), factors[j], sum); });
+}
+
 /// The micro-kernel: the tile whose corner is at `row` and at the start of `panel`.
 template <int rows, int vectors, class T>
 HWY_INLINE void multiply_tile(const Block<T>& block, std::int64_t row, std::int64_t panel,
                               Prefetch prefetch) {
-  const hn::ScalableTag<T> d;
-  using Vector = hn::Vec<decltype(d)>;
   const T* left[rows];
 #pragma GCC unroll 8
   for (int i = 0; i < rows; ++i) {
@@ -127,33 +147,24 @@ HWY_INLINE void multiply_tile(const Block<T>& block, std::int64_t row, std::int6
   const std::int64_t* const end = offset + block.depth;
   const std::int64_t pitch = block.right.pitch;
   // The first steps go in short runs, each of which asks for a row of what `finish_tile` touches.
-  const std::int64_t run = std::min(prefetch_run, block.depth / tile_rows);
-  int fetched = rows == tile_rows && block.touched != nullptr && run > 0 ? 0 : rows;
+  // A tile too shallow for that would be done before the answers came, and asks for the one below.
+  const bool fetches = rows == tile_rows && block.touched != nullptr;
+  const bool shallow = block.depth < tile_rows * prefetch_run;
+  if (fetches && shallow && row + rows + rows <= block.rows) {
+#pragma GCC unroll 8
+    for (int i = 0; i < rows; ++i) {
+      prefetch_row<vectors>(block.touched + block.out_offsets[row + rows + i] + column);
+    }
+  }
+  int fetched = fetches && !shallow ? 0 : rows;
   do {
     const std::int64_t* stop = end;
     if (fetched < rows) {
-      const T* wanted = block.touched + block.out_offsets[row + fetched++] + column;
-#pragma GCC unroll 8
-      for (std::int64_t j = 0; j < vectors * lanes<T>; j += block_alignment / sizeof(T)) {
-        __builtin_prefetch(wanted + j);
-      }
-      stop = offset + run;
+      prefetch_row<vectors>(block.touched + block.out_offsets[row + fetched++] + column);
+      stop = offset + prefetch_run;
     }
     do {
-      Vector factors[vectors];
-#pragma GCC unroll 8
-      for (int j = 0; j < vectors; ++j) {
-        const T* panel_row = right + j / panel_vectors * block.right.stride;
-        factors[j] = hn::LoadU(d, panel_row + j % panel_vectors * lanes<T>);
-      }
-#pragma GCC unroll 8
-      for (int i = 0; i < rows; ++i) {
-        const Vector element = hn::Set(d, left[i][*offset]);
-#pragma GCC unroll 8
-        for (int j = 0; j < vectors; ++j) {
-          tile.values[i][j] = hn::MulAdd(element, factors[j], tile.values[i][j]);
-        }
-      }
+      add_step(left, *offset, right, block.right.stride, tile);
       if constexpr (rows == tile_rows) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end, unlike a pointer.
         __builtin_prefetch(reinterpret_cast<const void*>(prefetch.address), 0, 2);
@@ -303,19 +314,19 @@ HWY_INLINE void multiply_depthwise_rows(D d, const Block<T>& block, std::int64_t
   for (; column + step <= block.columns; column += step) {
     const T* left[rows];
     hn::Vec<D> sums[rows];
-#pragma GCC unroll 8
+#pragma GCC unroll 9
     for (int i = 0; i < rows; ++i) {
       left[i] = block.left + block.row_offsets[row + i] + column;
       sums[i] = hn::Zero(d);
     }
     for (std::int64_t k = 0; k < block.depth; ++k) {
       const auto factor = hn::LoadU(d, block.right.data + k * block.right.pitch + column);
-#pragma GCC unroll 8
+#pragma GCC unroll 9
       for (int i = 0; i < rows; ++i) {
         sums[i] = hn::MulAdd(hn::LoadU(d, left[i] + block.depth_offsets[k]), factor, sums[i]);
       }
     }
-#pragma GCC unroll 8
+#pragma GCC unroll 9
     for (int i = 0; i < rows; ++i) {
       finish(d, sums[i], block.accumulate, block.out + block.out_offsets[row + i] + column);
     }
@@ -331,6 +342,11 @@ void multiply_depthwise(const Block<T>& shared) {
   const Block<T> block = shared;
   const hn::ScalableTag<T> d;
   std::int64_t row = 0;
+  // A weight's gradient has 9, 25 or 49 rows, and a row left over would take as long as eight.
+  if (block.rows > busy_chains && block.rows % busy_chains == 1) {
+    multiply_depthwise_rows<busy_chains + 1>(d, block, row, 0);
+    row += busy_chains + 1;
+  }
   for (; row + busy_chains <= block.rows; row += busy_chains) {
     multiply_depthwise_rows<busy_chains>(d, block, row, 0);
   }
