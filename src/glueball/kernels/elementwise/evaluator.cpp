@@ -194,9 +194,11 @@ float Program::value_of(const Bindings& bindings, int term) const {
 void Program::run(const Bindings& bindings, const Patch& patch) const {
   // A chain saves the passes between instructions, but wastes lanes on very few channels.
   constexpr std::int64_t least_channels = 8;
+  // Fewer elements than this are done before a chain is matched.
+  constexpr std::int64_t least_count = 1024;
   const auto head = std::find_if(inputs_.begin(), inputs_.end(),
                                  [](const Input& input) { return input.identity; });
-  if (body_.size() > 1 && head != inputs_.end()) {
+  if (body_.size() > 1 && head != inputs_.end() && patch.rows * patch.columns >= least_count) {
     const auto index = static_cast<int>(head - inputs_.begin());
     Chain chain;
     if (as_chain(bindings, index, chain) &&
