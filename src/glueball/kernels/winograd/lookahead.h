@@ -45,7 +45,7 @@ class Lookahead {
     Region& region = regions_[current_];
     for (int i = 0; i < lines_per_strip; ++i) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end, unlike a pointer.
-      __builtin_prefetch(reinterpret_cast<const void*>(region.address + offset_), 0, 2);
+      __builtin_prefetch(reinterpret_cast<const void*>(region.address + offset_), 0, /*to L2*/ 2);
       offset_ += block_alignment;
       if (offset_ >= region.bytes) {
         offset_ = 0;

@@ -166,6 +166,7 @@ void multiply_line(Strip& strip) {
       sum = mul_add(left[i / rows * left_stride + i % rows * chain_length], factors.at[i / rows],
                     sum);
     }
+    // Nine cache lines of filters are used up in six steps, so one prefetch would fall behind.
     prefetch<to_l2>(upcoming);
     prefetch<to_l2>(upcoming);
     filter += filter_size;
@@ -181,10 +182,8 @@ constexpr auto list_lines(std::integer_sequence<int, index...> /*indices*/) {
   return std::array{multiply_line<index / input_side + 1, index % input_side>...};
 }
 
-/// A template, so that the targets which do not use it do not compile it.
-template <int most = few_rows>
 void multiply_filters(const Products& products) {
-  static constexpr auto all = list_lines(std::make_integer_sequence<int, most * input_side>());
+  static constexpr auto all = list_lines(std::make_integer_sequence<int, few_rows * input_side>());
   const auto* kernels = &all[(products.rows - 1) * input_side];
   const std::int64_t prefetches =
       2 * products.depth * input_side * ceil_div(products.columns, lanes);
@@ -203,7 +202,7 @@ void multiply_filters(const Products& products) {
 
 const ProductKernels* kernel_table() {
   static constexpr ProductKernels table = {lanes, panel_width, multiply<false>, multiply<true>,
-                                           has_32_registers ? multiply_filters<> : nullptr};
+                                           has_32_registers ? multiply_filters : nullptr};
   return &table;
 }
 

@@ -88,16 +88,22 @@ Buffer Weights::prepare() const {
   return buffer;
 }
 
+/// How many elements ahead of the products the weights are fetched.
+std::int64_t Weights::lead() const {
+  if (way_ == Way::in_cache) {
+    // The transform reads a whole block at once.
+    return block_stride_;
+  }
+  return way_ == Way::ahead ? 2 * Matrices(chain_length, width_).point_stride
+                            : Filters<float>::size(2 * product_kernels().lanes);
+}
+
 void Weights::multiply(const Matrices& inputs, std::int64_t rows, std::int64_t panel,
                        const Matrices& sums, Lookahead& lookahead) const {
   const ProductKernels& kernels = product_kernels();
   const auto multiply = way_ == Way::in_registers ? kernels.multiply_filters : kernels.multiply;
   Matrices right(chain_length, width_);
   const Buffer memory = way_ == Way::in_cache ? right.allocate(1) : Buffer();
-  // A block that is transformed whole has to be there whole; the others are read in order.
-  const std::int64_t lead = way_ == Way::ahead      ? 2 * right.point_stride
-                            : way_ == Way::in_cache ? block_stride_
-                                                    : Filters<float>::size(2 * kernels.lanes);
   for (std::int64_t chain = 0; chain < chains_; ++chain) {
     const std::int64_t block = panel * chains_ + chain;
     float* const data = data_ + block * block_stride_;
@@ -114,7 +120,7 @@ void Weights::multiply(const Matrices& inputs, std::int64_t rows, std::int64_t p
               .depth = shape.count,
               .columns = shape.columns,
               .accumulate = chain > 0,
-              .upcoming = reinterpret_cast<std::uintptr_t>(data) + lead * sizeof(float),
+              .upcoming = reinterpret_cast<std::uintptr_t>(data) + lead() * sizeof(float),
               .upcoming_bytes = block_stride_ * std::int64_t{sizeof(float)},
               .lookahead = lookahead});
   }

@@ -33,6 +33,7 @@ class Weights {
   Filters<const float> filters(std::int64_t block, const float* data) const;
   void pack(std::int64_t block, float* to) const;
   Buffer prepare() const;
+  std::int64_t lead() const;
 
   const gemm::Convolution& sizes_;
   const gemm::Strided<const float>& weight_;
