@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -9,8 +10,10 @@
 #include <cstdlib>
 #include <list>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <new>
+#include <unordered_map>
 
 namespace glueball {
 namespace {
@@ -37,6 +40,16 @@ void* system_allocate(std::size_t bytes) noexcept {
   }
 #endif
   return block;
+}
+
+// `free` may keep the pages, and they then count as the process's while nothing uses them.
+void system_release(void* block, std::size_t bytes) noexcept {
+  static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  void* first_page = block;
+  if (std::align(page, page, first_page, bytes) != nullptr) {
+    madvise(first_page, bytes / page * page, MADV_DONTNEED);
+  }
+  std::free(block);
 }
 
 void* or_throw(void* block) {
@@ -125,9 +138,9 @@ class LargeBlocks {
   }
 
   void* allocate(std::size_t requested) {
-    const std::size_t bytes = class_bytes(requested);
+    std::size_t bytes = class_bytes(requested);
     const std::lock_guard lock(mutex_);
-    void* block = take_newest(bytes);
+    void* block = take_best(bytes);
     if (block == nullptr) {
       const std::size_t peak = std::max(peak_, used_ + bytes);
       trim(peak + peak / 2 - used_ - bytes);
@@ -143,8 +156,9 @@ class LargeBlocks {
   }
 
   void free(void* block, std::size_t requested) noexcept {
-    const std::size_t bytes = class_bytes(requested);
     const std::lock_guard lock(mutex_);
+    const auto loan = oversized_.extract(block);
+    const std::size_t bytes = loan.empty() ? class_bytes(requested) : loan.mapped();
     used_ -= bytes;
     try {
       std::list<Block> entry = {{block, bytes}};
@@ -177,21 +191,34 @@ class LargeBlocks {
     return block;
   }
 
-  // The newest is the likeliest to be in cache still.
-  void* take_newest(std::size_t bytes) {
-    const auto [first, last] = by_size_.equal_range(bytes);
-    return first == last ? nullptr : remove(std::prev(last));
+  // Takes the smallest block that serves, if at most half of it would be idle, and raises `bytes`
+  // to its size. Layers of other sizes thus share memory. Among equals, the newest is the likeliest
+  // to be in cache still.
+  void* take_best(std::size_t& bytes) {
+    const auto fit = by_size_.lower_bound(bytes);
+    if (fit == by_size_.end() || fit->first / 2 > bytes) {
+      return nullptr;
+    }
+    const auto newest = std::prev(by_size_.upper_bound(fit->first));
+    if (fit->first > bytes) {
+      oversized_.emplace(newest->second->data, fit->first);
+      bytes = fit->first;
+    }
+    return remove(newest);
   }
 
   void trim(std::size_t bytes_to_keep) {
     while (free_ > bytes_to_keep) {
-      std::free(remove(by_size_.lower_bound(by_age_.front().bytes)));
+      const std::size_t bytes = by_age_.front().bytes;
+      system_release(remove(by_size_.lower_bound(bytes)), bytes);
     }
   }
 
   std::mutex mutex_;
   std::list<Block> by_age_;
   BySize by_size_;
+  /// The sizes of the blocks in use that are of a larger class than was asked for.
+  std::unordered_map<void*, std::size_t> oversized_;
   std::size_t used_ = 0;
   std::size_t peak_ = 0;
   std::size_t free_ = 0;
