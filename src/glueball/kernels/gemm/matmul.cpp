@@ -63,10 +63,13 @@ template <class T>
 void multiply_by_one_matrix(const Matmul<T>& problem) {
   Product<T> product = first_product(problem, problem.left_batch);
   std::optional<Packed<T>> packed;
-  // A weight in training is read once between writes, and then is best packed a block at a time.
-  if (problem.cache != nullptr && (product.out_rows[0].extent > few_rows ||
-                                   !Packed<T>::is_first_use(product.right, *problem.cache))) {
-    packed.emplace(product.right, Axis{}, block_kernels<T>().panel_width, problem.cache);
+  // A weight in training is read once between writes. Its pack is then not kept, and for few rows
+  // is best made a block at a time.
+  const bool reused =
+      problem.cache != nullptr && !Packed<T>::is_first_use(product.right, *problem.cache);
+  if (reused || (problem.cache != nullptr && product.out_rows[0].extent > few_rows)) {
+    packed.emplace(product.right, Axis{}, block_kernels<T>().panel_width,
+                   reused ? problem.cache : nullptr);
     product.packed = (*packed)[0];
   }
   multiply_in_spans(product, threads_for(cost_of(product)));
