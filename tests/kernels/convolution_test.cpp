@@ -194,7 +194,7 @@ TEST(ConvolutionKernel, InputGradientsByOverlapAddMatchTheDefinition) {
   const Window unpadded = {.input = 12, .output = 8, .taps = 5};
   const Window sparse = {
       .input = 700, .output = 230, .taps = 2, .stride = 3, .dilation = 2, .padding = 4};
-  for (const Convolution& sizes : {Convolution{3, 20, 50, 1, {unpadded, unpadded}},
+  for (const Convolution& sizes : {Convolution{2, 20, 24, 1, {unpadded, unpadded}},
                                    {1, 3, 40, 1, {halving(40, 7), halving(12, 7)}},
                                    {2, 1, 200, 1, {sparse}}}) {
     ASSERT_TRUE(kernels::gemm::prefers_overlap_add(sizes));
