@@ -1,5 +1,6 @@
 #include "glueball/data/image_transforms.h"
 
+#include <cmath>
 #include <limits>
 
 #include "glueball/base/fail.h"

@@ -1,5 +1,7 @@
 #include "glueball/symbol/shortcut.h"
 
+#include <unordered_map>
+
 #include "glueball/engine/pretence.h"
 #include "glueball/engine/timer.h"
 #include "glueball/hybrid/report.h"

@@ -2,6 +2,8 @@
 
 #include "glueball/ops/creation.h"
 
+#include <cmath>
+
 #include "glueball/interop/mxnet/operators/families.h"
 #include "glueball/interop/mxnet/operators/tensor_rules.h"
 #include "glueball/ops/composites.h"

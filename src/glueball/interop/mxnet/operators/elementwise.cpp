@@ -1,7 +1,9 @@
 // Element-wise functions of one tensor, and changes of dtype.
 
+#include <cmath>
 #include <numbers>
 
+#include "glueball/base/fail.h"
 #include "glueball/interop/mxnet/operators/families.h"
 #include "glueball/interop/mxnet/operators/tensor_rules.h"
 #include "glueball/ops/activation.h"

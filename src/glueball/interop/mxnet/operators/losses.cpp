@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
 #include "glueball/interop/mxnet/operators/families.h"

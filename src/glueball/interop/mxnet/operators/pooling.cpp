@@ -1,5 +1,8 @@
 #include "glueball/ops/pooling.h"
 
+#include <numeric>
+
+#include "glueball/base/fail.h"
 #include "glueball/interop/mxnet/operators/families.h"
 #include "glueball/interop/mxnet/operators/layer_support.h"
 #include "glueball/ops/creation.h"

@@ -2,6 +2,8 @@
 
 #include "glueball/ops/reduction.h"
 
+#include <cmath>
+
 #include "glueball/base/fail.h"
 #include "glueball/interop/mxnet/operators/families.h"
 #include "glueball/interop/mxnet/operators/tensor_rules.h"
