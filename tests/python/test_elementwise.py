@@ -1,3 +1,4 @@
+import math
 import operator
 
 import numpy as np
@@ -193,3 +194,32 @@ def test_a_foreign_object_gets_its_turn():
     assert (x == None) is False  # noqa: E711
     with pytest.raises(TypeError, match="unsupported operand"):
         x - "a"
+
+
+def exact_gelu(x):
+    gate = np.vectorize(math.erfc)(-x / math.sqrt(2)) / 2
+    return x * gate, gate, x * np.exp(-x * x / 2) / math.sqrt(2 * math.pi), x * x / 2
+
+
+def exact_gelu_tanh(x):
+    t = math.sqrt(8 / math.pi) * (x + 0.044715 * x**3)
+    gate, rest = 1 / (1 + np.exp(-t)), 1 / (1 + np.exp(t))
+    return x * gate, gate, x * gate * rest * math.sqrt(8 / math.pi) * (1 + 0.134145 * x * x), abs(t)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("name", "exact"), [("gelu", exact_gelu), ("gelu_tanh", exact_gelu_tanh)])
+def test_gelu_and_its_slope_keep_their_digits_in_the_tail(name, exact, dtype):
+    points = np.linspace(-9, 9, 4001).astype(dtype)
+    x = gb.asarray(np.concatenate([points, np.array([-1e30, 1e30, np.nan], dtype)]))
+    x.attach_grad()
+    with gb.autograd.record():
+        y = getattr(gb, name)(x)
+    y.backward()
+    value, gate, rise, exponent = exact(points.astype("float64"))
+    # The exponential magnifies the rounding of its argument.
+    bound = np.finfo(dtype).eps * (4 + 3 * exponent * (points < 0))
+    assert (abs(y.numpy()[:-3] - value) <= bound * abs(value)).all()
+    assert (abs(x.grad.numpy()[:-3] - gate - rise) <= bound * (gate + abs(rise))).all()
+    np.testing.assert_array_equal(y.numpy()[-3:], np.array([0, 1e30, np.nan], dtype))
+    np.testing.assert_array_equal(x.grad.numpy()[-3:], [0, 1, np.nan])

@@ -5,6 +5,7 @@
 #include "glueball/ops/elementwise.h"
 #include "glueball/ops/math.h"
 #include "glueball/ops/operators.h"
+#include "glueball/ops/precision.h"
 #include "glueball/ops/registry.h"
 
 namespace glueball {
@@ -54,40 +55,54 @@ struct Silu : Promoting<1, Domain::floating>, SavesInputs {
   }
 };
 
-struct Gelu : Promoting<1, Domain::floating>, SavesInputs {
-  static constexpr auto name = "gelu";
-  static constexpr double root_half = std::numbers::sqrt2 / 2;
-  // `1 + erf` would cancel for negative inputs.
-  static Term emit(Expression& e) {
-    const Term x = e.input(0);
-    const Term twice_gate = e(Opcode::erfc, e(Opcode::multiply, x, e.constant(-root_half)));
-    return e(Opcode::multiply, e(Opcode::multiply, x, e.constant(0.5)), twice_gate);
-  }
-  static Tensor gradient(const Backward& b, int /*input*/) {
-    const Tensor z = b.input(0) * -root_half;
-    const Tensor gate = 0.5 * erfc(z);
-    return b.grad() * (gate - std::numbers::inv_sqrtpi * z * exp(-square(z)));
+/// Input 0 times the slope at input 1 of the function whose second derivative is `Self::curvature`.
+template <class Self, Opcode opcode>
+struct TimesSlope : Binary<opcode>, SavesInputs {
+  static Tensor gradient(const Backward& b, int i) {
+    if (i == 0) {
+      return binary<Self>(b.grad(), b.input(1));
+    }
+    // The curvature is zero beyond this, and the powers of the input could overflow.
+    const Tensor curvature = Self::curvature(clip(widen(b.input(1)), -40, 40));
+    return curvature * b.input(0) * b.grad();
   }
 };
 
-/// `x * sigmoid(x * (linear + cubic * x^2))`, which is the tanh form without its cancellation.
-struct GeluTanh : Promoting<1, Domain::floating>, SavesInputs {
-  static constexpr auto name = "gelu_tanh";
-  static constexpr double linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  static constexpr double cubic = 0.044715 * linear;
-  static Term emit(Expression& e) {
-    const Term x = e.input(0);
-    const Term squared = e(Opcode::multiply, x, x);
-    const Term factor = e(Opcode::multiply_add, squared, e.constant(cubic), e.constant(linear));
-    return e(Opcode::multiply, x, e(Opcode::sigmoid, e(Opcode::multiply, x, factor)));
+struct GeluGradient : TimesSlope<GeluGradient, Opcode::gelu_gradient> {
+  static constexpr auto name = "gelu_gradient";
+  static Tensor curvature(const Tensor& x) {
+    const Tensor squared = square(x);
+    const Tensor density = exp(squared * -0.5) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+    return density * (2 - squared);
   }
-  static Tensor gradient(const Backward& b, int /*input*/) {
-    // The gate is flat beyond this, and a 16-bit cube could overflow.
-    const Tensor x = clip(b.input(0), -30, 30);
+};
+
+/// The function is `x * sigmoid(x * (linear + cubic * x^2))`.
+struct GeluTanhGradient : TimesSlope<GeluTanhGradient, Opcode::gelu_tanh_gradient> {
+  static constexpr auto name = "gelu_tanh_gradient";
+  static Tensor curvature(const Tensor& x) {
+    constexpr double linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+    constexpr double cubic = 0.044715 * linear;
     const Tensor squared = square(x);
     const Tensor gate = sigmoid(x * (linear + cubic * squared));
-    const Tensor slope = x * (linear + 3 * cubic * squared);
-    return b.grad() * (gate * (1 + slope * (1 - gate)));
+    const Tensor steepness = x * square(linear + 3 * cubic * squared);
+    const Tensor bend = (1 - 2 * gate) * steepness;
+    const Tensor factor = 2 * linear + 12 * cubic * squared + bend;
+    return gate * (1 - gate) * factor;
+  }
+};
+
+struct Gelu : Unary<Opcode::gelu>, SavesInputs {
+  static constexpr auto name = "gelu";
+  static Tensor gradient(const Backward& b, int /*input*/) {
+    return binary<GeluGradient>(b.grad(), b.input(0));
+  }
+};
+
+struct GeluTanh : Unary<Opcode::gelu_tanh>, SavesInputs {
+  static constexpr auto name = "gelu_tanh";
+  static Tensor gradient(const Backward& b, int /*input*/) {
+    return binary<GeluTanhGradient>(b.grad(), b.input(0));
   }
 };
 
@@ -119,7 +134,8 @@ Tensor hard_sigmoid(const Tensor& x) { return clip(x / 6 + 0.5, 0, 1); }
 Tensor hard_swish(const Tensor& x) { return x * hard_sigmoid(x); }
 
 engine::OpList activation_ops() {
-  return engine::op_list<KeepPositive, Relu, Sigmoid, Silu, Gelu, GeluTanh>;
+  return engine::op_list<KeepPositive, Relu, Sigmoid, Silu, Gelu, GeluGradient, GeluTanh,
+                         GeluTanhGradient>;
 }
 
 }  // namespace glueball

@@ -93,6 +93,10 @@ enum class Opcode : std::uint8_t {
   atanh,
   erf,
   erfc,
+  gelu,
+  gelu_gradient,  // a times the slope at b
+  gelu_tanh,
+  gelu_tanh_gradient,
   sigmoid,
 };
 

@@ -7,6 +7,7 @@
 #include "glueball/kernels/elementwise/vector_loop-inl.h"
 #include "glueball/kernels/math/erf-inl.h"
 #include "glueball/kernels/math/exp_log-inl.h"
+#include "glueball/kernels/math/gelu-inl.h"
 #include "glueball/kernels/math/hyperbolic-inl.h"
 #include "glueball/kernels/math/power-inl.h"
 #include "glueball/kernels/math/trigonometry-inl.h"
@@ -49,6 +50,10 @@ void add_functions(LoopTable& table) {
   table.loop(Opcode::atanh, dtype) = unary<D, atanh>;
   table.loop(Opcode::erf, dtype) = unary<D, erf>;
   table.loop(Opcode::erfc, dtype) = unary<D, erfc>;
+  table.loop(Opcode::gelu, dtype) = unary<D, gelu>;
+  table.loop(Opcode::gelu_gradient, dtype) = binary<D, gelu_gradient>;
+  table.loop(Opcode::gelu_tanh, dtype) = unary<D, gelu_tanh>;
+  table.loop(Opcode::gelu_tanh_gradient, dtype) = binary<D, gelu_tanh_gradient>;
   table.loop(Opcode::sigmoid, dtype) = unary<D, sigmoid>;
 }
 

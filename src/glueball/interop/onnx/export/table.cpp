@@ -12,9 +12,9 @@ Rows gradient_rows() {
   Rows rows;
   for (const std::string_view name :
        {"attention_gradient", "average_pool_scatter", "channel_sums", "convolution_weight_gradient",
-        "ctc_propagate", "keep_positive", "linear_recurrence", "lstm_gradient", "max_pool_gather",
-        "max_pool_scatter", "roi_align_scatter", "roi_max_pool_winners", "softmax_gradient",
-        "standardize_gradient"}) {
+        "ctc_propagate", "gelu_gradient", "gelu_tanh_gradient", "keep_positive",
+        "linear_recurrence", "lstm_gradient", "max_pool_gather", "max_pool_scatter",
+        "roi_align_scatter", "roi_max_pool_winners", "softmax_gradient", "standardize_gradient"}) {
     rows.push_back({name, refused("only gradients use")});
   }
   return rows;
