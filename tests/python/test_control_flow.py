@@ -361,7 +361,8 @@ def test_a_recurrent_layer_exports_for_any_length_and_batch(layer, layout, tmp_p
 
     dynamic = {"x": {time_axis: "steps", 1 - time_axis: "batch"}, "lengths": {0: "batch"}}
     imported = exported(net, path, *inputs(2, 3), dynamic=dynamic)
-    assert [node["op"] for node in graph_in(path)["predict"]["nodes"]].count("scan") == 4
+    operators = [node["op"] for node in graph_in(path)["predict"]["nodes"]]
+    assert operators.count("lstm" if layer is nn.LSTM else "scan") == 4
     for shape in [(2, 3), (1, 1), (7, 5)]:
         assert outcome(imported, *inputs(*shape)) == outcome(net, *inputs(*shape))
 

@@ -83,7 +83,7 @@ template <class T>
 class Override {
  public:
   Override(T& variable, std::type_identity_t<T> value)
-      : variable_(variable), saved_(std::exchange(variable, value)) {}
+      : variable_(variable), saved_(std::exchange(variable, std::move(value))) {}
   Override(const Override&) = delete;
   Override& operator=(const Override&) = delete;
   ~Override() { variable_ = saved_; }

@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "glueball/interop/onnx/export/table.h"
 #include "glueball/ops/control_flow.h"
 #include "glueball/ops/creation.h"

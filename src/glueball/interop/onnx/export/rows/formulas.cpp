@@ -1,3 +1,4 @@
+#include <limits>
 #include <numbers>
 
 #include "glueball/interop/onnx/export/table.h"

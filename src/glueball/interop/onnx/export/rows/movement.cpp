@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "glueball/interop/onnx/export/table.h"
 #include "glueball/ops/creation.h"
 #include "glueball/ops/gather.h"

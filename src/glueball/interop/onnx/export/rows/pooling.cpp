@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "glueball/interop/onnx/export/table.h"
 #include "glueball/ops/creation.h"
 #include "glueball/ops/gather.h"
@@ -113,14 +115,14 @@ std::optional<std::vector<Window>> regular_windows(const Step& s) {
 }
 
 Wire pool(Builder& b, const Step& s, Wire x, const std::vector<Window>& windows) {
-  const auto each = [&](std::int64_t Window::*field) {
+  const auto each = [&](std::int64_t Window::* field) {
     Dims values;
     for (const Window& window : windows) {
       values.push_back(window.*field);
     }
     return values;
   };
-  const auto any = [&](std::int64_t Window::*field) { return std::ranges::max(each(field)) > 0; };
+  const auto any = [&](std::int64_t Window::* field) { return std::ranges::max(each(field)) > 0; };
   const bool counts_padding =
       averages(s) && s.flag("count_include_pad") && (any(&Window::before) || any(&Window::after));
   // ONNX counts all of the padding or none, so then the part that counts has to be real zeros.
