@@ -51,16 +51,11 @@ Tensor to_device(const Tensor& x, Device /*device*/, nb::handle stream) {
 }
 
 void bind_properties(TensorClass& type) {
-  type.def_prop_ro(
-      "shape", [](const Tensor& x) { return x.shape(); }, "The size of each axis.");
-  type.def_prop_ro(
-      "dtype", [](const Tensor& x) { return x.dtype(); }, "The type of the elements.");
-  type.def_prop_ro(
-      "ndim", [](const Tensor& x) { return x.rank(); }, "The number of axes.");
-  type.def_prop_ro(
-      "size", [](const Tensor& x) { return x.size(); }, "The number of elements.");
-  type.def_prop_ro(
-      "device", [](nb::handle /*self*/) { return Device(); }, "Always \"cpu\".");
+  type.def_prop_ro("shape", [](const Tensor& x) { return x.shape(); }, "The size of each axis.");
+  type.def_prop_ro("dtype", [](const Tensor& x) { return x.dtype(); }, "The type of the elements.");
+  type.def_prop_ro("ndim", [](const Tensor& x) { return x.rank(); }, "The number of axes.");
+  type.def_prop_ro("size", [](const Tensor& x) { return x.size(); }, "The number of elements.");
+  type.def_prop_ro("device", [](nb::handle /*self*/) { return Device(); }, "Always \"cpu\".");
   type.def_prop_ro("T", transpose, "The tensor with its axes reversed.");
   type.def_prop_ro("mT", matrix_transpose, "The tensor with its last two axes exchanged.");
 }

@@ -177,10 +177,7 @@ TEST(CustomFunction, ReplacesTheGradientAndCanBeDifferentiatedAgain) {
   const Tensor x = variable({3});
   const auto scope = autograd::record();
   const Tensors y = autograd::custom_function(
-      "odd", {x},
-      [](const Tensors& in) {
-        return Tensors{floor(in[0]), in[0]};
-      },
+      "odd", {x}, [](const Tensors& in) { return Tensors{floor(in[0]), in[0]}; },
       [](const autograd::CustomContext& c) {
         return Tensors{c.grads[0] * square(c.inputs[0]) + c.grads[1]};
       });

@@ -82,7 +82,9 @@ TEST_F(Profiling, EachProfilerSeesOnlyWhatRunsWhileItIsActive) {
   first.stop();
   first.stop();
   negative(x);
-  { const Profiler gone; }
+  {
+    const Profiler gone;
+  }
   first.start();
   relu(x);
   EXPECT_EQ(calls_of(first), (Calls{{"relu", 2}, {"sigmoid", 1}}));

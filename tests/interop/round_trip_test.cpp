@@ -106,9 +106,8 @@ TEST(RoundTrip, ParametersKeepTheirNamesAliasesAndKinds) {
 
 TEST(RoundTrip, TheOriginalLoadsItsWeightsFromAnExportWithConstants) {
   nn::Dense* dense = nullptr;
-  FunctionBlock block = block_of([&](const Tensor& x) {
-    return (*dense)(x * asarray({3.F, 4.F}));
-  });
+  FunctionBlock block =
+      block_of([&](const Tensor& x) { return (*dense)(x * asarray({3.F, 4.F})); });
   dense = &block.add<nn::Dense>("dense", 2);
   const TemporaryFolder folder;
   export_model(block, folder / "model", ones({2}));
@@ -190,7 +189,8 @@ TEST(RoundTrip, AFailedExportLeavesTheOlderFile) {
   write_bytes(folder / "model", "older");
   FunctionBlock reads = block_of([](const Tensor& x) { return asarray(x.item<int>()); });
   EXPECT_TRUE(raises<Error>([&] { export_model(reads, folder / "model", asarray(1)); }, {"reads"}));
-  EXPECT_TRUE(raises<Error>([&] { export_model(reads, folder / "m.onnx", asarray(1)); }, {"reads"}));
+  EXPECT_TRUE(
+      raises<Error>([&] { export_model(reads, folder / "m.onnx", asarray(1)); }, {"reads"}));
   EXPECT_EQ(read_bytes(folder / "model"), "older");
   EXPECT_EQ(folder.list(), Names{"model"});
 }

@@ -185,17 +185,11 @@ TEST(Block, ThreadsRacingThroughTheFirstCallGetTheSerialResult) {
 
 TEST(Block, AnErrorNamesTheLayerAndTheFix) {
   Net net;
-  EXPECT_TRUE(raises<TypeError>(
-      [&] {
-        net(sample({3, 5}, 1, DType::float64));
-      },
-      {"body.0 (Dense)", "float64", "float32", "astype", "cast"}));
+  EXPECT_TRUE(raises<TypeError>([&] { net(sample({3, 5}, 1, DType::float64)); },
+                                {"body.0 (Dense)", "float64", "float32", "astype", "cast"}));
   net(sample({3, 5}, 1));
-  EXPECT_TRUE(raises<ValueError>(
-      [&] {
-        net(sample({3, 6}, 1));
-      },
-      {"body.0 (Dense)", "(3, 6)", "(4, 5)"}));
+  EXPECT_TRUE(
+      raises<ValueError>([&] { net(sample({3, 6}, 1)); }, {"body.0 (Dense)", "(3, 6)", "(4, 5)"}));
   net.cast(DType::float64);
   EXPECT_EQ(net(sample({3, 5}, 1, DType::float64)).dtype(), DType::float64);
 }

@@ -67,11 +67,8 @@ TEST(Cumulative, BadAxesAndOrdersRaise) {
 
 TEST(Einsum, ErrorsNameWhatDoesNotFit) {
   const auto refuses = [](std::string_view equation, std::string_view fragment) {
-    return raises<ValueError>(
-        [&] {
-          einsum(equation, {ones({2, 3}), ones({4, 5})});
-        },
-        {"einsum", fragment});
+    return raises<ValueError>([&] { einsum(equation, {ones({2, 3}), ones({4, 5})}); },
+                              {"einsum", fragment});
   };
   EXPECT_TRUE(refuses("ij", "is for 1 operand, but got 2"));
   EXPECT_TRUE(refuses("ij,klm", "operand 1 has rank 2, but its term 'klm' names 3"));

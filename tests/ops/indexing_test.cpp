@@ -102,11 +102,8 @@ TEST_P(Indexing, AnIndexOutOfRangeRaisesAtTheCall) {
   const Tensor computed = asarray({0, 2}) + 1;
   const Tensor huge = asarray({std::numeric_limits<std::uint64_t>::max()});
   EXPECT_TRUE(raises<IndexError>([&] { x[{0, -4}]; }, {"index -4", "axis 1", "size 3"}));
-  EXPECT_TRUE(raises<IndexError>(
-      [&] {
-        x[{ellipsis, computed}];
-      },
-      {"index 3", "axis 1", "size 3"}));
+  EXPECT_TRUE(
+      raises<IndexError>([&] { x[{ellipsis, computed}]; }, {"index 3", "axis 1", "size 3"}));
   EXPECT_TRUE(raises<IndexError>([&] { take(x, huge); }, {"take", "index 18446744073709551615"}));
   EXPECT_TRUE(raises<IndexError>([&] { take(x[Slice(0, 0)], asarray(0)); }, {"size 0"}));
   EXPECT_TRUE(raises<IndexError>([&] { one_hot(asarray({-1}), 3); }, {"one_hot", "index -1"}));
@@ -126,11 +123,8 @@ TEST_P(Indexing, MalformedIndicesRaise) {
   EXPECT_TRUE(raises<ValueError>([&] { assign(x, 0, pair); }, {"assign", "(2,)", "(3,)"}));
   EXPECT_TRUE(raises<ValueError>([&] { assign(x, 0, 256); }, {"256", "uint8"}));
   EXPECT_TRUE(raises<ValueError>([&] { take_along_axis(x, pair); }, {"(2,)", "(2, 3)"}));
-  EXPECT_TRUE(raises<ValueError>(
-      [&] {
-        take_along_axis(x, x[{0, ellipsis, new_axis}]);
-      },
-      {"axis 0"}));
+  EXPECT_TRUE(
+      raises<ValueError>([&] { take_along_axis(x, x[{0, ellipsis, new_axis}]); }, {"axis 0"}));
   EXPECT_TRUE(raises<TypeError>([&] { take(x, asarray({true})); }, {"take", "bool"}));
   EXPECT_TRUE(raises<TypeError>([&] { index_add(x, pair, 0.5); }, {"index_add", "uint8"}));
 }

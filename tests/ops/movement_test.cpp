@@ -32,11 +32,8 @@ TEST(Concat, PromotesDTypes) {
 
 TEST(Joining, MismatchedShapesRaise) {
   const Tensor x = zeros({2, 3});
-  EXPECT_TRUE(raises<ValueError>(
-      [&] {
-        concat({x, transpose(x)});
-      },
-      {"concat", "(3, 2)", "(2, 3)"}));
+  EXPECT_TRUE(
+      raises<ValueError>([&] { concat({x, transpose(x)}); }, {"concat", "(3, 2)", "(2, 3)"}));
   EXPECT_TRUE(raises<ValueError>([&] { concat({x, asarray(1.F)}, 1); }, {"concat", "()"}));
   EXPECT_TRUE(raises<ValueError>([&] { concat({}); }, {"concat", "one or more"}));
   EXPECT_TRUE(raises<ValueError>([&] { stack({x, transpose(x)}); }, {"stack", "(3, 2)"}));

@@ -171,11 +171,8 @@ TEST(Convolution, BadShapesAndOptionsAreNamed) {
   EXPECT_TRUE(refuses(weight, {.padding = {1 << 30}}, "too large"));
   EXPECT_TRUE(refuses(weight, {.groups = 0}, "0 groups"));
   EXPECT_TRUE(refuses({6, 1, 3, 3}, {.groups = 4}, "4 groups"));
-  EXPECT_TRUE(raises<ValueError>(
-      [] {
-        convolution(zeros({5, 5}), zeros({3, 3}));
-      },
-      {"batch axis"}));
+  EXPECT_TRUE(
+      raises<ValueError>([] { convolution(zeros({5, 5}), zeros({3, 3})); }, {"batch axis"}));
   const Tensor integers = zeros({1, 1, 1}, DType::int32);
   EXPECT_TRUE(raises<TypeError>([&] { convolution(integers, integers); }, {"int32", "astype"}));
 }

@@ -60,9 +60,8 @@ TEST(Reduction, ALargeBiasGradientIsTheSameChannelsLastOnEveryMachine) {
     const Tensor x = sample({24, channels, 28, 28}, channels);
     const Tensor expected = sum(x, {0, 2, 3});
     const Tensor channels_last = stored_as(x, {0, 2, 3, 1});
-    for_each_equivalent_machine([&] {
-      EXPECT_TRUE(same_bits(sum(channels_last, {0, 2, 3}), expected));
-    });
+    for_each_equivalent_machine(
+        [&] { EXPECT_TRUE(same_bits(sum(channels_last, {0, 2, 3}), expected)); });
   }
 }
 

@@ -77,22 +77,13 @@ TEST_F(Archive, AFailedLoadChangesNothing) {
     io::save_safetensors(file, {.tensors = tensors});
     store.load(file);
   };
-  EXPECT_TRUE(raises<ValueError>(
-      [&] {
-        load({{"a", one}, {"b", ones({2})}});
-      },
-      {"b: ", file, "(2,)", "(1,)", "nothing was loaded"}));
-  EXPECT_TRUE(raises<TypeError>(
-      [&] {
-        load({{"a", one}, {"b", asarray({1.0})}});
-      },
-      {"b: ", "float64", "float32"}));
+  EXPECT_TRUE(raises<ValueError>([&] { load({{"a", one}, {"b", ones({2})}}); },
+                                 {"b: ", file, "(2,)", "(1,)", "nothing was loaded"}));
+  EXPECT_TRUE(raises<TypeError>([&] { load({{"a", one}, {"b", asarray({1.0})}}); },
+                                {"b: ", "float64", "float32"}));
   EXPECT_TRUE(raises<KeyError>([&] { load({{"a", one}}); }, {"lacks b", "allow_missing"}));
-  EXPECT_TRUE(raises<KeyError>(
-      [&] {
-        load({{"a", one}, {"b", one}, {"c", one}});
-      },
-      {"lacks c", "ignore_extra"}));
+  EXPECT_TRUE(raises<KeyError>([&] { load({{"a", one}, {"b", one}, {"c", one}}); },
+                               {"lacks c", "ignore_extra"}));
   EXPECT_THROW(store.load(folder / "absent"), FileError);
   EXPECT_TRUE(holds(store["a"].data(), {1}, {0}));
 }
@@ -110,11 +101,8 @@ TEST_F(Archive, ALenientLoadReportsWhatItLeft) {
 TEST_F(Archive, MatchingNothingIsAnErrorThatSuggestsThePrefix) {
   store_of({{"model.fc.w", one}}).save(file);
   const LoadOptions lenient = {.allow_missing = true, .ignore_extra = true};
-  EXPECT_TRUE(raises<KeyError>(
-      [&] {
-        store_of({{"fc.w", zero}}).load(file, lenient);
-      },
-      {"no name matches", "'model.'"}));
+  EXPECT_TRUE(raises<KeyError>([&] { store_of({{"fc.w", zero}}).load(file, lenient); },
+                               {"no name matches", "'model.'"}));
   EXPECT_TRUE(raises<KeyError>([&] { ParameterStore().load(file, lenient); }, {"no name matches"}));
 }
 

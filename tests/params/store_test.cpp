@@ -68,11 +68,8 @@ TEST(Store, ReuseChecksShapeDtypeAndKind) {
   const Path::Entry entry = (store / "fc").entry("w");
   entry.or_create({4, 3}, all_ones);
   EXPECT_TRUE(raises<ValueError>([&] { entry.or_create({4, 2}); }, {"fc.w", "(4, 3)", "(4, 2)"}));
-  EXPECT_TRUE(raises<TypeError>(
-      [&] {
-        entry.or_create({4, 3}, {.dtype = DType::float64});
-      },
-      {"fc.w", "float32", "float64"}));
+  EXPECT_TRUE(raises<TypeError>([&] { entry.or_create({4, 3}, {.dtype = DType::float64}); },
+                                {"fc.w", "float32", "float64"}));
   EXPECT_THROW(entry.or_create({4, 3}, {.kind = ParameterKind::state}), TypeError);
   EXPECT_TRUE(raises<KeyError>([&] { (store.root().reuse() / "fc").create("b", {4}); }, {"fc.b"}));
 }

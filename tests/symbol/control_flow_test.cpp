@@ -17,8 +17,8 @@ struct Totals : nn::Block {
   Tensor forward(const Tensor& x) override {
     const auto add = [](const Tensors& state, const Tensors& items) -> Scanned {
       const Tensor& item = items[0];
-      const Tensor total = cond(
-          item > 0, [&] { return state[0] + item; }, [&] { return state[0] - item; });
+      const Tensor total =
+          cond(item > 0, [&] { return state[0] + item; }, [&] { return state[0] - item; });
       return {.state = {total}, .outputs = {total}};
     };
     const auto [last, totals] = scan(add, {zeros({})}, {x});

@@ -88,7 +88,7 @@ class BlockClass : public nb::class_<Layer, Subclassed<Layer>> {
   }
 
   /// Binds a parameter of the layer.
-  BlockClass& parameter(const char* name, const Parameter Layer::*member, const char* doc,
+  BlockClass& parameter(const char* name, const Parameter Layer::* member, const char* doc,
                         bool may_be_absent = false) {
     const auto get = [member](nn::Block& self) { return dynamic_cast<Layer&>(self).*member; };
     def_parameter(*this, name, get, doc, may_be_absent);
@@ -96,7 +96,7 @@ class BlockClass : public nb::class_<Layer, Subclassed<Layer>> {
   }
 
   /// The same for one that is `None` in some layers, as a bias is.
-  BlockClass& optional_parameter(const char* name, const Parameter Layer::*member,
+  BlockClass& optional_parameter(const char* name, const Parameter Layer::* member,
                                  const char* doc) {
     return parameter(name, member, doc, /*may_be_absent=*/true);
   }

@@ -104,17 +104,13 @@ void bind_likelihoods(nb::module_& module) {
           },
           nb::kw_only(), "axis"_a = -1, "from_log_softmax"_a = true);
   loss_class<loss::Poisson>(module, "Poisson", poisson_documentation)
-      .constructor(
-          [](bool from_log, bool compute_full, double epsilon) {
-            return loss::Poisson({from_log, compute_full, epsilon});
-          },
-          nb::kw_only(), "from_log"_a = true, "compute_full"_a = false,
-          "epsilon"_a = loss::PoissonOptions().epsilon);
+      .constructor([](bool from_log, bool compute_full,
+                      double epsilon) { return loss::Poisson({from_log, compute_full, epsilon}); },
+                   nb::kw_only(), "from_log"_a = true, "compute_full"_a = false,
+                   "epsilon"_a = loss::PoissonOptions().epsilon);
   loss_class<loss::CTC>(module, "CTC", ctc_documentation)
       .constructor(
-          [](std::int64_t blank, bool zero_infinity) {
-            return loss::CTC({blank, zero_infinity});
-          },
+          [](std::int64_t blank, bool zero_infinity) { return loss::CTC({blank, zero_infinity}); },
           nb::kw_only(), "blank"_a = -1, "zero_infinity"_a = false);
 }
 

@@ -91,7 +91,7 @@ Args:
 template <class Options, class T>
 struct Keyword {
   const char* name;
-  T Options::*member;
+  T Options::* member;
 };
 template <class Options, class T>
 Keyword(const char*, T Options::*) -> Keyword<Options, T>;
@@ -105,12 +105,9 @@ BlockClass<Model> bind_class(nb::module_& module, const char* name, const char* 
   const typename Model::Options defaults;
   BlockClass<Model> type(module, name, doc);
   // The keywords are in the order of the options.
-  type.constructor(
-      [](First head, Rest... tail) {
-        return Model({head, std::move(tail)...});
-      },
-      nb::arg(first.name) = defaults.*first.member, nb::kw_only(),
-      (nb::arg(rest.name) = defaults.*rest.member)...);
+  type.constructor([](First head, Rest... tail) { return Model({head, std::move(tail)...}); },
+                   nb::arg(first.name) = defaults.*first.member, nb::kw_only(),
+                   (nb::arg(rest.name) = defaults.*rest.member)...);
   type.attr("__replaceable__") = nb::make_tuple("head");
   type.def("_keywords", [=](const Model& model) {
     nb::dict keywords;

@@ -18,8 +18,8 @@ class FunctionRef<Result(Args...)> {
   FunctionRef() = default;
 
   template <std::invocable<Args...> F>
-  requires(!std::same_as<std::remove_cvref_t<F>, FunctionRef>)
-      FunctionRef(F&& function)  // NOLINT(bugprone-forwarding-reference-overload)
+    requires(!std::same_as<std::remove_cvref_t<F>, FunctionRef>)
+  FunctionRef(F&& function)  // NOLINT(bugprone-forwarding-reference-overload)
       : object_(std::addressof(function)), call_([](const void* object, Args... args) -> Result {
           auto* target = static_cast<std::remove_reference_t<F>*>(const_cast<void*>(object));
           return (*target)(std::forward<Args>(args)...);

@@ -64,27 +64,36 @@ concept SizeOperands = (std::same_as<A, Size> && (std::same_as<B, Size> || std::
 
 /// The sum, which is still a `Size`.
 template <class A, class B>
-requires SizeOperands<A, B> Size operator+(A a, B b) { return combine_sizes(SizeOp::add, a, b); }
+  requires SizeOperands<A, B>
+Size operator+(A a, B b) {
+  return combine_sizes(SizeOp::add, a, b);
+}
 
 /// The difference, which is still a `Size`.
 template <class A, class B>
-requires SizeOperands<A, B> Size operator-(A a, B b) {
+  requires SizeOperands<A, B>
+Size operator-(A a, B b) {
   return combine_sizes(SizeOp::subtract, a, b);
 }
 
 /// The product, which is still a `Size`.
 template <class A, class B>
-requires SizeOperands<A, B> Size operator*(A a, B b) {
+  requires SizeOperands<A, B>
+Size operator*(A a, B b) {
   return combine_sizes(SizeOp::multiply, a, b);
 }
 
 /// The quotient, rounded towards minus infinity as in Python.
 template <class A, class B>
-requires SizeOperands<A, B> Size operator/(A a, B b) { return combine_sizes(SizeOp::divide, a, b); }
+  requires SizeOperands<A, B>
+Size operator/(A a, B b) {
+  return combine_sizes(SizeOp::divide, a, b);
+}
 
 /// The remainder that goes with `/`.
 template <class A, class B>
-requires SizeOperands<A, B> Size operator%(A a, B b) {
+  requires SizeOperands<A, B>
+Size operator%(A a, B b) {
   return combine_sizes(SizeOp::remainder, a, b);
 }
 
@@ -96,20 +105,30 @@ Size operator-(A a) {
 
 /// Comparisons. There is no `<=>`, which would tell the host more than it asked.
 template <class A, class B>
-requires SizeOperands<A, B>
-bool operator==(A a, B b) { return compare_sizes(SizeRelation::equal, a, b); }
+  requires SizeOperands<A, B>
+bool operator==(A a, B b) {
+  return compare_sizes(SizeRelation::equal, a, b);
+}
 template <class A, class B>
-requires SizeOperands<A, B>
-bool operator<(A a, B b) { return compare_sizes(SizeRelation::less, a, b); }
+  requires SizeOperands<A, B>
+bool operator<(A a, B b) {
+  return compare_sizes(SizeRelation::less, a, b);
+}
 template <class A, class B>
-requires SizeOperands<A, B>
-bool operator<=(A a, B b) { return compare_sizes(SizeRelation::less_equal, a, b); }
+  requires SizeOperands<A, B>
+bool operator<=(A a, B b) {
+  return compare_sizes(SizeRelation::less_equal, a, b);
+}
 template <class A, class B>
-requires SizeOperands<A, B>
-bool operator>(A a, B b) { return compare_sizes(SizeRelation::less, b, a); }
+  requires SizeOperands<A, B>
+bool operator>(A a, B b) {
+  return compare_sizes(SizeRelation::less, b, a);
+}
 template <class A, class B>
-requires SizeOperands<A, B>
-bool operator>=(A a, B b) { return compare_sizes(SizeRelation::less_equal, b, a); }
+  requires SizeOperands<A, B>
+bool operator>=(A a, B b) {
+  return compare_sizes(SizeRelation::less_equal, b, a);
+}
 
 /// The smaller size. Unlike `std::min` it does not branch, so a trace needs no check.
 inline Size min_size(Size a, Size b) { return combine_sizes(SizeOp::minimum, a, b); }

@@ -84,7 +84,9 @@ class SmallVector {
     }
   }
   /// Appends `count` uninitialised elements, and returns the first.
-  T* extend(std::size_t count) requires std::is_trivial_v<T> {
+  T* extend(std::size_t count)
+    requires std::is_trivial_v<T>
+  {
     reserve(size_ + count);
     return data_ + std::exchange(size_, size_ + count);
   }

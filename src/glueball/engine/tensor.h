@@ -133,15 +133,16 @@ Size as_size(const Tensor& x);
 
 /// A tensor of `shape` with a copy of the row-major `elements`, whose type gives the dtype.
 template <class Range>
-requires Element<std::iter_value_t<Range>> Tensor asarray(const Range& elements,
-                                                          const Shape& shape) {
+  requires Element<std::iter_value_t<Range>>
+Tensor asarray(const Range& elements, const Shape& shape) {
   return engine::from_elements(std::data(elements), std::size(elements), shape,
                                dtype_of<std::iter_value_t<Range>>());
 }
 
 /// A tensor of one axis with a copy of `elements`.
 template <class Range>
-requires Element<std::iter_value_t<Range>> Tensor asarray(const Range& elements) {
+  requires Element<std::iter_value_t<Range>>
+Tensor asarray(const Range& elements) {
   return asarray(elements, {std::size(elements)});
 }
 

@@ -101,8 +101,8 @@ class Block {
   }
   /// Builds a `Layer` from `arguments`, and adds it.
   template <std::derived_from<Block> Layer, class... Args>
-  requires std::constructible_from<Layer, Args...> Layer& add(std::string_view name,
-                                                              Args&&... arguments) {
+    requires std::constructible_from<Layer, Args...>
+  Layer& add(std::string_view name, Args&&... arguments) {
     return add(name, std::make_shared<Layer>(std::forward<Args>(arguments)...));
   }
   /// The same with options in braces, whose type C++ cannot deduce, after up to two arguments.

@@ -21,9 +21,9 @@ Tensors cond(const Tensor& predicate, Branch if_true, Branch if_false,
 
 /// The same for branches that return one tensor.
 template <std::invocable IfTrue, std::invocable IfFalse>
-requires std::same_as<std::invoke_result_t<IfTrue>, Tensor> Tensor
-cond(const Tensor& predicate, IfTrue if_true, IfFalse if_false,
-     SourceLine caller = SourceLine::current()) {
+  requires std::same_as<std::invoke_result_t<IfTrue>, Tensor>
+Tensor cond(const Tensor& predicate, IfTrue if_true, IfFalse if_false,
+            SourceLine caller = SourceLine::current()) {
   const auto first = [&] { return Tensors{if_true()}; };
   const auto second = [&] { return Tensors{if_false()}; };
   return cond(predicate, Branch(first), Branch(second), caller)[0];

@@ -54,7 +54,8 @@ class Index {
   Index(Tensor tensor) : entry_(std::move(tensor)) {}
   /// A mask of rank 0.
   template <std::integral T>
-  requires std::same_as<T, bool> Index(T mask) : entry_(asarray(mask)) {}
+    requires std::same_as<T, bool>
+  Index(T mask) : entry_(asarray(mask)) {}
 
   /// What it was made from.
   const Entry& entry() const { return entry_; }

@@ -15,8 +15,8 @@ class LearningRate {
   LearningRate(double rate = 0);
   /// The rate that `schedule` gives.
   template <std::invocable<std::int64_t> Schedule>
-  requires(!std::same_as<Schedule, LearningRate>) LearningRate(Schedule schedule)
-      : schedule_(std::move(schedule)) {}
+    requires(!std::same_as<Schedule, LearningRate>)
+  LearningRate(Schedule schedule) : schedule_(std::move(schedule)) {}
 
   /// The rate at `step`. One that is negative or not finite raises.
   double operator()(std::int64_t step) const;

@@ -94,9 +94,7 @@ const Rows rows = {
     product_case("tensordot_over_no_axis", {{{2, 3}}, {{4}}}, {"ab", "c", "abc"},
                  [](const Tensors& x) { return tensordot(x[0], x[1], 0); }),
     product_case("tensordot_over_listed_axes", {{{3, 2, 4}}, {{4, 5, 3}}}, {"iaj", "jbi", "ab"},
-                 [](const Tensors& x) {
-                   return tensordot(x[0], x[1], {-1, 0}, {0, 2});
-                 }),
+                 [](const Tensors& x) { return tensordot(x[0], x[1], {-1, 0}, {0, 2}); }),
     product_case("vecdot", {{{2, 5, 1}}, {{5, 3}}}, {"aib", "ib", "ab"},
                  [](const Tensors& x) { return vecdot(x[0], x[1], -2); }),
     product_case("vecdot_of_nothing", {{{2, 0}}, {{0}}}, {"ai", "i", "a"},

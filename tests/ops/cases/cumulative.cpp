@@ -54,9 +54,7 @@ const Rows rows = {
     {"cumulative_prod_of_rank_0",
      {{{}}},
      [](const Tensors& x) { return cumulative_prod(x[0], {}, initial); },
-     [](const References& x) {
-       return Reference{{2}, {1, x[0].values[0]}};
-     }},
+     [](const References& x) { return Reference{{2}, {1, x[0].values[0]}}; }},
     {"diff_twice",
      {{{5, 3}}},
      [](const Tensors& x) { return diff(x[0], {.axis = 0, .n = 2}); },
@@ -78,9 +76,7 @@ const Rows rows = {
     {"diff_past_the_end",
      {{{2, 3}}},
      [](const Tensors& x) { return diff(x[0], {.n = 1 << 30}); },
-     [](const References&) {
-       return Reference{{2, 0}, {}};
-     }},
+     [](const References&) { return Reference{{2, 0}, {}}; }},
 };
 
 }  // namespace

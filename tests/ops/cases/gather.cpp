@@ -32,16 +32,13 @@ const Rows rows = {
     {"take_nothing",
      {{{5, 3}}, {{0}, 0, 5, DType::int64}},
      [](const Tensors& x) { return take(x[0], x[1]); },
-     [](const References&) {
-       return Reference{{0, 3}, {}};
-     }},
+     [](const References&) { return Reference{{0, 3}, {}}; }},
     {"take_along_axis",
      {{{1, 5, 3}}, {{2, 7, 1}, -5, 5, DType::int16}},
      [](const Tensors& x) { return take_along_axis(x[0], x[1], 1); },
      [](const References& x) {
-       return Reference::generate({2, 7, 3}, [&](const Dims& i) {
-         return x[0].at({0, from_front(x[1].at(i), 5), i[2]});
-       });
+       return Reference::generate(
+           {2, 7, 3}, [&](const Dims& i) { return x[0].at({0, from_front(x[1].at(i), 5), i[2]}); });
      }},
     {"index_add",
      {{{2, 4, 3}}, {{6}, -4, 4, DType::int64}, {{6, 3}}},

@@ -43,10 +43,8 @@ Case product_case(std::string name, Input a, Input b, const Dims& dims,
 }
 
 Reference multiply_by_transpose(const References& x) {
-  const Reference transposed =
-      Reference::generate({x[1].dims[1], x[1].dims[0]}, [&](const Dims& i) {
-        return x[1].at({i[1], i[0]});
-      });
+  const Reference transposed = Reference::generate(
+      {x[1].dims[1], x[1].dims[0]}, [&](const Dims& i) { return x[1].at({i[1], i[0]}); });
   return multiply_matrices(x[0], transposed);
 }
 

@@ -117,9 +117,7 @@ const Rows rows = {
     row("sum_bool", sum, total, {{9, 5}, 0, 2, DType::boolean}, {{0, 1}}, DType::int64),
     {"sum_to",
      {box},
-     [](const Tensors& x) {
-       return sum_to(x[0], {4, 1, 2});
-     },
+     [](const Tensors& x) { return sum_to(x[0], {4, 1, 2}); },
      [](const References& x) {
        return Reference{{4, 1, 2}, summarise(x[0], {0, 2}, false, total).values};
      }},

@@ -59,18 +59,11 @@ const Rows rows = {
      Norm{first_axis, trailing}},
     {"layer_norm_over_scattered_axes",
      {{{3, 2, 5}}, {{5, 3}}, {{5, 3}}},
-     [](const Tensors& x) {
-       return layer_norm(x[0], x[1], x[2], {{-1, 0}, epsilon});
-     },
-     Norm{[](const Dims& i) { return i[1]; },
-          [](const Dims& i) {
-            return Dims{i[2], i[0]};
-          }}},
+     [](const Tensors& x) { return layer_norm(x[0], x[1], x[2], {{-1, 0}, epsilon}); },
+     Norm{[](const Dims& i) { return i[1]; }, [](const Dims& i) { return Dims{i[2], i[0]}; }}},
     {"rms_norm",
      {{{2, 3, 4}}, {{3, 4}}},
-     [](const Tensors& x) {
-       return rms_norm(x[0], x[1], {{1, 2}, epsilon});
-     },
+     [](const Tensors& x) { return rms_norm(x[0], x[1], {{1, 2}, epsilon}); },
      Norm{first_axis, trailing, false}},
     {"group_norm",
      {{{2, 6, 3, 2}}, {{6}}, {{6}}},

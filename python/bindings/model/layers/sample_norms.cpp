@@ -62,9 +62,8 @@ void bind_sample_norm_layers(nb::module_& module) {
   bind_norm<nn::RMSNorm>(
       module, "RMSNorm", rms_documentation,
       [](const nn::PerAxis& axis, double epsilon, bool scale, const nn::PerAxis& in_channels,
-         DType dtype, Place params) {
-        return nn::RMSNorm({axis, epsilon, scale, in_channels, dtype, params});
-      },
+         DType dtype,
+         Place params) { return nn::RMSNorm({axis, epsilon, scale, in_channels, dtype, params}); },
       nb::kw_only(), "axis"_a = -1, "epsilon"_a = defaults.epsilon, "scale"_a = true);
   bind_norm<nn::GroupNorm>(
       module, "GroupNorm", group_documentation,

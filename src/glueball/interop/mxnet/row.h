@@ -103,8 +103,8 @@ struct Row {
   Row(std::string_view called, Define definition);
   /// For a lambda with captures, as a helper that makes many rows has.
   template <std::invocable<Op&> F>
-  requires(!std::convertible_to<F, Define>) Row(std::string_view called, F definition)
-      : names(called), define(std::move(definition)) {}
+    requires(!std::convertible_to<F, Define>)
+  Row(std::string_view called, F definition) : names(called), define(std::move(definition)) {}
   Row(const Row&);
   ~Row();
 

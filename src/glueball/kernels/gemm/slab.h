@@ -43,7 +43,7 @@ std::int64_t pixels_of(const Convolution& sizes);
 
 /// The strides of a dense channels-last array, with each window's `extent` on its axis.
 Dims channels_last_strides(const Convolution& sizes, std::int64_t channels,
-                           std::int64_t Window::*extent);
+                           std::int64_t Window::* extent);
 
 /// The input that a slab reads, as a matrix with a row for each pixel and a column for each tap and
 /// channel of a group. It is a view: of the input, or of a padded copy of the slab's part of it.

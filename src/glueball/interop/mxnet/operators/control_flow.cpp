@@ -163,14 +163,12 @@ struct Loop {
     const Tensors blanks = blank_rows(advance, first);
     const auto step = [&](const Tensors& carried, const Tensors& /*items*/) {
       const Tensors state(carried.begin(), carried.end() - 1);
-      const Tensor is_going = cond(
-          carried.back(), [&] { return goes_on(state); }, [&] { return carried.back(); });
-      Scanned next = parted(cond(
-                                is_going, [&] { return advance(state); },
-                                [&] {
-                                  return joined({state, blanks});
-                                }),
-                            stacked);
+      const Tensor is_going =
+          cond(carried.back(), [&] { return goes_on(state); }, [&] { return carried.back(); });
+      Scanned next = parted(
+          cond(
+              is_going, [&] { return advance(state); }, [&] { return joined({state, blanks}); }),
+          stacked);
       next.state.push_back(is_going);
       return next;
     };

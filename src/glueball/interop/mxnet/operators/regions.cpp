@@ -175,7 +175,7 @@ struct Proposals {
     expect_shape("Proposal", "bbox_pred", x[1],
                  {shape[0].untraced(), 4 * count, shape[2].untraced(), shape[3].untraced()});
     expect_shape("Proposal", "im_info", x[2], {shape[0].untraced(), 3});
-    const Tensor scores = moveaxis(widen(detach(x[0]))[{Slice(), Slice(count, {})}], {1}, {-1});
+    const Tensor scores = moveaxis(widen(detach(x[0])) [{Slice(), Slice(count, {})}], { 1 }, {-1});
     const Tensor offsets =
         reshape(moveaxis(widen(detach(x[1])), {1}, {-1}), {shape[0], shape[2], shape[3], count, 4});
     const Tensor info = reshape(widen(detach(x[2])), {shape[0], 1, 1, 1, 3});

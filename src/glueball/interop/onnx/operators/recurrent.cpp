@@ -255,14 +255,9 @@ void define_recurrence(Op& op, CellKind kind, const std::vector<std::string>& ac
 
 Rows recurrent_rows() {
   return {
-      {"GRU", 7,
-       [](Op& op) {
-         define_recurrence(op, CellKind::gru, {"Sigmoid", "Tanh"});
-       }},
+      {"GRU", 7, [](Op& op) { define_recurrence(op, CellKind::gru, {"Sigmoid", "Tanh"}); }},
       {"LSTM", 7,
-       [](Op& op) {
-         define_recurrence(op, CellKind::lstm, {"Sigmoid", "Tanh", "Tanh"});
-       }},
+       [](Op& op) { define_recurrence(op, CellKind::lstm, {"Sigmoid", "Tanh", "Tanh"}); }},
       {"RNN", 7, [](Op& op) { define_recurrence(op, CellKind::tanh, {"Tanh"}); }},
   };
 }
