@@ -10,7 +10,7 @@ BATCH_SIZE = 100
 
 
 class Net(nn.Block):
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__()
         self.body = nn.Sequential()
         for channels in (16, 32):
@@ -20,26 +20,28 @@ class Net(nn.Block):
         self.body.add(nn.Flatten(), nn.Dense(128), nn.ReLU(), nn.Dropout(0.1))
         self.head = nn.Dense(10)
 
-    def forward(self, images):
-        return self.head(self.body(images[:, None] / 255))
+    def forward(self, images: gb.Tensor) -> gb.Tensor:
+        scores: gb.Tensor = self.head(self.body(images[:, None] / 255))
+        return scores
 
 
-def load(folder, part):
+def load(folder: Path, part: str) -> tuple[gb.Tensor, gb.Tensor]:
     """The images and the labels of the "train" or the "t10k" part."""
     kinds = ("images-idx3", "labels-idx1")
-    return [gb.data.load_idx(folder / f"{part}-{kind}-ubyte.gz") for kind in kinds]
+    images, labels = (gb.data.load_idx(folder / f"{part}-{kind}-ubyte.gz") for kind in kinds)
+    return images, labels
 
 
-def train(net, images, labels, epochs):
+def train(net: nn.Block, images: gb.Tensor, labels: gb.Tensor, epochs: int) -> None:
     batches = len(labels) // BATCH_SIZE
     schedule = gb.optim.Cosine(peak=3e-3, steps=epochs * batches)
     trainer = gb.Trainer(net.collect_params(), gb.optim.Adam(learning_rate=schedule))
     cross_entropy = gb.loss.SoftmaxCrossEntropy()
 
     @gb.hybridize
-    def step(x, y):
+    def step(x: gb.Tensor, y: gb.Tensor) -> gb.Tensor:
         with autograd.record():
-            losses = cross_entropy(net(x), y)
+            losses: gb.Tensor = cross_entropy(net(x), y)
         losses.backward()
         trainer.step(batch_size=len(x))
         return losses.mean()
@@ -50,7 +52,7 @@ def train(net, images, labels, epochs):
         print(f"epoch {epoch}: mean loss {total / batches:.4f}")
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default="/usr/share/datasets/fashion-mnist")
     parser.add_argument("--model", type=Path, default="fashion_mnist.glueball")
