@@ -4,7 +4,6 @@
 #include "glueball/symbol/cut.h"
 #include "glueball/symbol/invoke.h"
 #include "glueball/symbol/type_inference.h"
-#include "glueball/symbol/value_table.h"
 
 namespace glueball {
 namespace {
@@ -24,14 +23,6 @@ std::vector<Variable> likely_inputs(const Definition& definition, const Paramete
     }
   }
   return inputs;
-}
-
-bool has_variable(const Definition& definition, const std::string& name) {
-  bool found = false;
-  for_each_variable(definition, [&](const symbol::Source&, const Variable& variable) {
-    found = found || variable.name == name;
-  });
-  return found;
 }
 
 /// The part of the model's graph that `options` asks for, with its inputs.

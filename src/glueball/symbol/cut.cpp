@@ -272,12 +272,16 @@ ParameterStore parameters_of(const Definition& definition, const ParameterStore&
   return part;
 }
 
-void check_variable(const Definition& definition, const std::string& name, std::string_view who) {
+bool has_variable(const Definition& definition, const std::string& name) {
   bool found = false;
   for_each_variable(definition, [&](const Source&, const Variable& variable) {
     found = found || variable.name == name;
   });
-  if (found) {
+  return found;
+}
+
+void check_variable(const Definition& definition, const std::string& name, std::string_view who) {
+  if (has_variable(definition, name)) {
     return;
   }
   Names inputs;

@@ -26,7 +26,10 @@ Definition with_inputs(const Definition& definition, const std::vector<Variable>
 /// The slots of `store` that `definition` uses, under all of their names.
 ParameterStore parameters_of(const Definition& definition, const ParameterStore& store);
 
-/// Raises `KeyError` unless `definition` has a variable called `name`.
+/// Whether `definition` has an input or a parameter called `name`.
+bool has_variable(const Definition& definition, const std::string& name);
+
+/// Raises `KeyError` unless it has.
 void check_variable(const Definition& definition, const std::string& name, std::string_view who);
 
 }  // namespace glueball::symbol
