@@ -2,9 +2,16 @@
 
 #include "glueball/nn/convolution.h"
 #include "glueball/nn/normalization.h"
+#include "glueball/nn/sealed.h"
 #include "glueball/nn/sequence_support.h"
 
 namespace glueball::models {
+namespace {
+
+// Only the library builds one, so its activation is no user's.
+const bool sealed = nn::seal({typeid(ConvNorm)});
+
+}  // namespace
 
 ConvNorm::ConvNorm(std::int64_t in_channels, std::int64_t channels, std::int64_t kernel_size,
                    const Options& options)

@@ -4,6 +4,7 @@
 #include "glueball/models/conv_norm.h"
 #include "glueball/models/support.h"
 #include "glueball/nn/dropout.h"
+#include "glueball/nn/sealed.h"
 #include "glueball/nn/sequential.h"
 #include "glueball/ops/arithmetic.h"
 #include "glueball/ops/operators.h"
@@ -46,6 +47,8 @@ class InvertedResidual : public nn::Block {
  private:
   bool adds_input_;
 };
+
+const bool sealed = nn::seal({typeid(MobileNetV2), typeid(InvertedResidual)});
 
 }  // namespace
 

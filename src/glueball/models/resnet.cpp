@@ -4,6 +4,7 @@
 #include "glueball/models/conv_norm.h"
 #include "glueball/models/support.h"
 #include "glueball/nn/pooling.h"
+#include "glueball/nn/sealed.h"
 #include "glueball/nn/sequential.h"
 #include "glueball/ops/activation.h"
 #include "glueball/ops/operators.h"
@@ -41,6 +42,8 @@ class Residual : public nn::Block {
     return relu(child(*this, "body")(x) + shortcut);
   }
 };
+
+const bool sealed = nn::seal({typeid(ResNet), typeid(Residual)});
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 #include "glueball/nn/block.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "glueball/base/fail.h"
@@ -8,6 +9,7 @@
 #include "glueball/engine/thread_state.h"
 #include "glueball/hybrid/region.h"
 #include "glueball/nn/advice.h"
+#include "glueball/nn/sealed.h"
 
 namespace glueball::nn {
 namespace {
@@ -35,11 +37,13 @@ class HookList {
     const std::lock_guard lock(shared_->mutex);
     was_used_.store(true, std::memory_order_release);
     shared_->hooks.push_back(std::make_shared<Hook>(std::move(hook)));
+    note_changed_tree();
     return [list = std::weak_ptr(shared_), added = std::weak_ptr(shared_->hooks.back())] {
       const std::shared_ptr<Hook> target = added.lock();
       if (const std::shared_ptr<Shared> shared = list.lock()) {
         const std::lock_guard removing(shared->mutex);
         std::erase(shared->hooks, target);
+        note_changed_tree();
       }
     };
   }
@@ -58,6 +62,11 @@ class HookList {
 auto find_child(const std::vector<Block::Child>& children, std::string_view name) {
   return std::find_if(children.begin(), children.end(),
                       [&](const Block::Child& child) { return child.name == name; });
+}
+
+bool is_one_tensor(const Arguments& arguments) {
+  return arguments.positional.size() == 1 && arguments.keywords.empty() &&
+         arguments.positional[0].kind() == Tree::Kind::tensor;
 }
 
 /// The dotted name of `target` among the descendants of `parent`, or nothing.
@@ -94,8 +103,17 @@ std::string describe(const Block& block, const std::string& indent) {
 }  // namespace
 
 struct Block::Hooks {
+  static bool is_sealed(const Block& block) {
+    const auto sealed_child = [](const Child& child) { return is_sealed(*child.block); };
+    return has_sealed_class(block) && block.hooks_ && block.hooks_->before.snapshot().empty() &&
+           block.hooks_->after.snapshot().empty() &&
+           std::ranges::all_of(block.children_, sealed_child);
+  }
+
   HookList<ForwardPreHook> before;
   HookList<ForwardHook> after;
+  /// Takes the place of `forward` while no block in the tree has a hook, or any user's code.
+  SealedShortcut shortcut;
 };
 
 Block::Block(const std::optional<Path>& params)
@@ -116,21 +134,36 @@ Tree Block::call(Arguments arguments) {
   if (!hooks_) {
     fail<Error>("{}: the block was moved away, as into a parent; call it there", type_name());
   }
+  // Within another region, running at the call would cut a graph that could have fused.
+  const bool opens_region = hybridized_ && engine::thread_state.recorder == nullptr;
   const hybrid::Region region(hybridized_);
+  const bool may_cut_short = opens_region && is_one_tensor(arguments) && Shortcut::is_open();
+  if (may_cut_short) {
+    if (Tensor y = hooks_->shortcut.run(*this, arguments.positional[0].tensor()); y.defined()) {
+      return y;
+    }
+  }
   const std::string name = name_in_caller();
   const engine::Scope scope{.name = name, .outer = engine::thread_state.scope};
   const engine::Override in_scope(engine::thread_state.scope, name.empty() ? scope.outer : &scope);
   const engine::Override as_running(running, this);
 
   for (const auto& hook : hooks_->before.snapshot()) {
+    hybrid::Replay::refuse();  // Another thread added the hook after the tree was judged.
     (*hook)(*this, arguments);
   }
   Tree result = forward_tree(arguments);
   for (const auto& hook : hooks_->after.snapshot()) {
+    hybrid::Replay::refuse();
     (*hook)(*this, arguments, result);
   }
   if (engine::thread_state.tracer != nullptr && !name.empty()) {
     name_outputs(result);
+  }
+  if (may_cut_short && is_one_tensor(arguments)) {
+    hooks_->shortcut.note(
+        *this, arguments.positional[0].tensor(), [&] { return Hooks::is_sealed(*this); },
+        [&](const Tensor& x) { return forward_tree({.positional = {x}}).tensor(); });
   }
   return result;
 }
@@ -198,6 +231,7 @@ void Block::add_child(std::string_view name, const std::shared_ptr<Block>& child
     collect_params().mount(name, child->collect_params());
   }
   children_.push_back({std::string(name), child});
+  note_changed_tree();
 }
 
 void Block::remove(std::string_view name) {
@@ -210,6 +244,7 @@ void Block::remove(std::string_view name) {
     collect_params().remove(name);
   }
   children_.erase(child);
+  note_changed_tree();
 }
 
 HookHandle Block::register_forward_pre_hook(ForwardPreHook hook) {

@@ -5,11 +5,11 @@
 #include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
 #include "glueball/engine/value.h"
+#include "glueball/nn/shortcut.h"
 #include "glueball/symbol/cut.h"
 #include "glueball/symbol/interpreter.h"
 #include "glueball/symbol/nesting.h"
 #include "glueball/symbol/shape_inference.h"
-#include "glueball/symbol/shortcut.h"
 #include "glueball/symbol/variable_key.h"
 
 namespace glueball::nn {
@@ -129,7 +129,7 @@ struct SymbolBlock::Program {
 
   const symbol::Interpreter predict;
   std::optional<symbol::Interpreter> train;
-  symbol::Shortcut shortcut;
+  Shortcut shortcut;
   std::atomic<bool> parameters_complete = false;
   std::mutex mutex;
   std::shared_ptr<const Typed> typed;
@@ -200,7 +200,7 @@ Tree SymbolBlock::forward_tree(const Arguments& arguments) {
         label());
   }
   const Tensors inputs = bind_inputs(arguments);
-  const bool may_cut_short = hybridized() && symbol::Shortcut::is_open();
+  const bool may_cut_short = hybridized() && Shortcut::is_open();
   if (may_cut_short) {
     if (const std::optional<Tensors> outputs = program_->shortcut.run(inputs, parameters_)) {
       return definition.predict->result.unflatten(*outputs);
@@ -220,7 +220,11 @@ Tree SymbolBlock::forward_tree(const Arguments& arguments) {
     const auto& interpreter = is_training && program_->train ? *program_->train : program_->predict;
     Tree result = interpreter.run(bindings);
     if (may_cut_short) {
-      program_->shortcut.note(interpreter, bindings);
+      program_->shortcut.note(inputs, parameters_, [&](std::span<const Tensor> stand_ins) {
+        symbol::Bindings pretended = bindings;
+        pretended.inputs = stand_ins;
+        return interpreter.run_flat(pretended);
+      });
     }
     return result;
   } catch (const ValueError&) {

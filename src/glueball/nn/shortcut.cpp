@@ -1,4 +1,4 @@
-#include "glueball/symbol/shortcut.h"
+#include "glueball/nn/shortcut.h"
 
 #include <unordered_map>
 
@@ -8,7 +8,7 @@
 #include "glueball/ops/private_draws.h"
 #include "glueball/params/observer.h"
 
-namespace glueball::symbol {
+namespace glueball::nn {
 namespace {
 
 // Making the plan costs as much as a miss of the cache, which shapes that seldom repeat would not
@@ -46,7 +46,13 @@ class StandIns final : public ParameterObserver {
     }
   }
 
-  Tensor on_read(const Parameter& parameter) override { return by_slot_.at(parameter.id()); }
+  Tensor on_read(const Parameter& parameter) override {
+    // A layer keeps a parameter that was taken out of its store.
+    if (!by_slot_.contains(parameter.id())) {
+      hybrid::Replay::refuse();
+    }
+    return by_slot_.at(parameter.id());
+  }
   void on_update(const Parameter& /*parameter*/, const Tensor& /*value*/) override {
     hybrid::Replay::refuse();
   }
@@ -55,13 +61,12 @@ class StandIns final : public ParameterObserver {
   std::unordered_map<const void*, Tensor> by_slot_;
 };
 
-Tensors run_on_stand_ins(const Interpreter& interpreter, Bindings bindings,
+Tensors run_on_stand_ins(Shortcut::Forward forward, std::span<const Parameter> parameters,
                          std::span<const Tensor> stand_ins) {
-  StandIns parameters(bindings.parameters, stand_ins.subspan(bindings.inputs.size()));
-  const engine::Override observed(parameter_observer, &parameters);
+  StandIns observer(parameters, stand_ins.last(parameters.size()));
+  const engine::Override observed(parameter_observer, &observer);
   const random::PrivateDraws draws;
-  bindings.inputs = stand_ins.first(bindings.inputs.size());
-  Tensors outputs = interpreter.run_flat(bindings);
+  Tensors outputs = forward(stand_ins.first(stand_ins.size() - parameters.size()));
   if (draws.has_drawn()) {
     hybrid::Replay::refuse();
   }
@@ -87,12 +92,13 @@ std::optional<Tensors> Shortcut::run(std::span<const Tensor> inputs,
   return all_fit(sources, layouts_) ? std::optional(replay_->run(sources)) : std::nullopt;
 }
 
-void Shortcut::note(const Interpreter& interpreter, const Bindings& bindings) {
+void Shortcut::note(std::span<const Tensor> inputs, std::span<const Parameter> parameters,
+                    Forward forward) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) {
     return;
   }
-  const Sources sources = sources_of(bindings.inputs, bindings.parameters);
+  const Sources sources = sources_of(inputs, parameters);
   if (!std::all_of(sources.begin(), sources.end(), is_ready)) {
     return;
   }
@@ -105,9 +111,9 @@ void Shortcut::note(const Interpreter& interpreter, const Bindings& bindings) {
     }
   } else if (++repeats_ == repeats_worth_a_plan) {
     replay_ = hybrid::Replay::record(layouts_, [&](const Tensors& stand_ins) {
-      return run_on_stand_ins(interpreter, bindings, stand_ins);
+      return run_on_stand_ins(forward, parameters, stand_ins);
     });
   }
 }
 
-}  // namespace glueball::symbol
+}  // namespace glueball::nn
