@@ -143,6 +143,15 @@ def test_other_shapes_and_modes_go_the_long_way():
     assert stays_right(copy.deepcopy(net))
 
 
+def test_a_stray_id_raises_the_error_of_eager_mode():
+    ids = np.array([[0, 2]])
+    net = warmed(nn.Sequential(nn.Embedding(3, 4), nn.Dense(2)), ids)
+    with pytest.raises(IndexError, match="must be from 0 to 2, but one is 3"):
+        net(ids + 1)
+    assert cuts_short(net, ids)
+    assert stays_right(net, ids // 2)
+
+
 def test_within_a_region_the_graph_is_not_cut():
     net = warmed(perceptron())
     before = gb.hybrid.statistics().runs

@@ -123,6 +123,71 @@ def test_values_still_decide_branches_and_errors():
         model(gb.asarray([3]))
 
 
+TABLE = np.arange(12, dtype="float32").reshape(4, 3)
+
+
+def taker(function, *example):
+    return warmed(Function(lambda *ids: function(gb.asarray(TABLE), *ids)), *example)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "int64", "uint64"])
+def test_the_plan_checks_the_indices_of_each_call(dtype):
+    model = taker(lambda table, ids: table[ids], gb.zeros(2, dtype=dtype))
+    signed = dtype.startswith("int")
+    good, bad = ([-4, 3], [4, -5]) if signed else ([3, 1], [4, np.iinfo(dtype).max])
+    for stray in bad:
+        with pytest.raises(IndexError, match=f"index {stray} is out of range"):
+            model(np.array([0, stray], dtype))
+        assert cuts_short(model, np.array(good, dtype))
+        assert model(np.array(good, dtype)).tolist() == TABLE[good].tolist()
+
+
+def test_indices_that_the_plan_computes_are_checked_in_turn():
+    model = taker(lambda table, i: table[table[i, 0].astype("int32") - 1] + 1, gb.asarray([0]))
+    assert cuts_short(model, gb.asarray([1]))
+    assert model(gb.asarray([1])).tolist() == [[7, 8, 9]]
+    for first, stray in [(10**12, 10**12), (2, 5)]:
+        with pytest.raises(IndexError, match=f"index {stray} is out of range"):
+            model(gb.asarray([first]))
+
+
+def test_the_same_indices_are_checked_against_each_axis():
+    model = taker(lambda table, i: table[i].sum() + table[:, i].sum(), gb.asarray([0]))
+    assert cuts_short(model, gb.asarray([2]))
+    assert model(gb.asarray([2])).item() == TABLE[2].sum() + TABLE[:, 2].sum()
+    with pytest.raises(IndexError, match="axis 1 of size 3"):
+        model(gb.asarray([3]))
+
+
+def test_a_write_by_indices_is_checked_and_spares_its_input():
+    def overwrite(x, ids):
+        x[ids] = 5
+        return x
+
+    x = gb.zeros(3)
+    model = warmed(Function(overwrite), x, gb.asarray([0]))
+    with pytest.raises(IndexError):
+        model(x, gb.asarray([3]))
+    assert cuts_short(model, x, gb.asarray([1]))
+    assert (model(x, gb.asarray([2])).tolist(), x.tolist()) == ([0, 0, 5], [0, 0, 0])
+
+
+def test_indices_may_have_any_strides():
+    ids = np.array([[0, 1, 2], [3, 2, 0]])
+    for view in [lambda i: i.T, lambda i: i[:, ::-2], lambda i: i[1], lambda i: i[1, 0]]:
+        model = taker(lambda table, i, view=view: table[view(i)], np.zeros_like(ids))
+        assert model(ids).tolist() == TABLE[view(ids)].tolist()
+        with pytest.raises(IndexError):
+            model(ids + 4)
+
+
+def test_an_embedding_still_refuses_negative_ids():
+    model = warmed(nn.Embedding(3, 2), gb.asarray([2]))
+    assert cuts_short(model, gb.asarray([1]))
+    with pytest.raises(IndexError, match="must be from 0 to 2, but one is -1"):
+        model(gb.asarray([-1]))
+
+
 def test_an_input_may_be_returned_as_it_is():
     model = warmed(Function(lambda x: (x, x + 1)), gb.ones(1))
     assert [y.item() for y in model(gb.full(1, 5.0))] == [5, 6]

@@ -1,3 +1,4 @@
+#include "glueball/engine/assumption.h"
 #include "glueball/engine/op.h"
 #include "glueball/engine/pretence.h"
 #include "glueball/engine/tape.h"
@@ -9,6 +10,9 @@ Results apply(const Op& op, Words attributes, std::span<const Tensor* const> inp
               FirstInput first) {
   if (rehearsing) [[unlikely]] {
     return rehearse(op, attributes, inputs);
+  }
+  if (assumptions != nullptr) [[unlikely]] {
+    assumptions->operands = inputs;
   }
   const ThreadState& state = thread_state;
   Call call(op, inputs);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,7 +12,8 @@ namespace glueball::hybrid {
 /// The plan of a function that only computes, which runs without calling the function again.
 ///
 /// The function is recorded on stand-ins that have layouts and no elements. Nothing that it did can
-/// then depend on a value, so the plan serves all tensors with those layouts.
+/// then depend on a value, so the plan serves all tensors with those layouts. Checks of indices
+/// become steps of the plan.
 class Replay {
  public:
   /// From stand-ins for the sources to the outputs.
@@ -25,9 +27,10 @@ class Replay {
 
   /// Whether the SIMD target is still the one that the plan was made for.
   bool is_current() const;
-  /// The outputs for `sources`, which have the recorded layouts and are not pending. Only one
-  /// thread may call it at a time.
-  Tensors run(std::span<const Tensor> sources);
+  /// The outputs for `sources`, which have the recorded layouts and are not pending. There are
+  /// none if an index is out of range, which is for the function itself to report. Only one thread
+  /// may call it at a time.
+  std::optional<Tensors> run(std::span<const Tensor> sources);
 
  private:
   class Capture;
@@ -39,8 +42,8 @@ class Replay {
     std::int64_t origin;
   };
 
-  Replay(Recording& recording, std::span<const Ref<engine::Storage>> sources,
-         const Tensors& outputs);
+  Replay(Recording& recording, std::span<const Ref<engine::Storage>> sources, const Tensors& held,
+         std::size_t output_count);
 
   void unbind();
 
@@ -50,7 +53,9 @@ class Replay {
   const std::vector<Binding> recorded_;
   std::vector<Binding> bindings_;
   std::vector<Source> sources_;
-  std::vector<Use> outputs_;
+  /// The outputs, and then the checked indices, so that no check is dropped as dead code.
+  std::vector<Use> held_;
+  const std::size_t output_count_;
 };
 
 }  // namespace glueball::hybrid

@@ -89,7 +89,7 @@ std::optional<Tensors> Shortcut::run(std::span<const Tensor> inputs,
     return std::nullopt;
   }
   const Sources sources = sources_of(inputs, parameters);
-  return all_fit(sources, layouts_) ? std::optional(replay_->run(sources)) : std::nullopt;
+  return all_fit(sources, layouts_) ? replay_->run(sources) : std::nullopt;
 }
 
 void Shortcut::note(std::span<const Tensor> inputs, std::span<const Parameter> parameters,

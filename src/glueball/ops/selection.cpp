@@ -1,5 +1,6 @@
 #include "glueball/ops/selection.h"
 
+#include "glueball/engine/assumption.h"
 #include "glueball/kernels/visit_element.h"
 #include "glueball/ops/elementwise.h"
 #include "glueball/ops/shape.h"
@@ -79,7 +80,7 @@ void require_indices(Call& call, int i, const Bounds& bounds) {
     fail<TypeError>("{}: indices must be integers, not {}; cast them with astype", call.name(),
                     dtype);
   }
-  read_batches(call.input(i), call.read(i), [&](const std::byte* bytes, std::int64_t count) {
+  const auto check = [&](const std::byte* bytes, std::int64_t count) {
     kernels::visit_integer(dtype, [&]<class T>(T) {
       for (const T index : std::span(reinterpret_cast<const T*>(bytes), count)) {
         if (std::cmp_less(index, bounds.low) || std::cmp_greater_equal(index, bounds.size)) {
@@ -87,7 +88,10 @@ void require_indices(Call& call, int i, const Bounds& bounds) {
         }
       }
     });
-  });
+  };
+  if (!engine::assume_within(i, {bounds.low, bounds.size - 1})) {
+    read_batches(call.input(i), call.read(i), check);
+  }
   call.convert(i, DType::int64);
 }
 

@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "glueball/engine/assumption.h"
 #include "glueball/kernels/visit_element.h"
 #include "glueball/ops/attention.h"
 #include "glueball/ops/gather.h"
@@ -29,7 +30,11 @@ struct RangeCheck {
     if (!is_integer(x.dtype)) {
       fail<TypeError>("{} must be integers, not {}; cast them with astype", what, x.dtype);
     }
+    call.view(x.dims, x.strides);
     const std::int64_t limit = last;
+    if (engine::assume_within(0, {0, limit})) {
+      return;
+    }
     selection::read_batches(x, call.read(0), [&](const std::byte* bytes, std::int64_t count) {
       kernels::visit_integer(x.dtype, [&]<class T>(T) {
         const T* first = reinterpret_cast<const T*>(bytes);
@@ -42,7 +47,6 @@ struct RangeCheck {
         }
       });
     });
-    call.view(x.dims, x.strides);
   }
 };
 
