@@ -69,6 +69,21 @@ def test_other_shapes_strides_and_dtypes_are_checked_and_computed_afresh():
         model(x)
 
 
+def test_an_odd_shape_leaves_the_plan_and_a_lasting_one_replaces_it():
+    model = warmed(Scale(2), gb.ones(1), dynamic={"x": {0: "batch"}})
+    for _ in range(CALLS):
+        assert not cuts_short(model, gb.ones(2))
+        assert cuts_short(model, gb.ones(1))
+    assert [model(gb.ones(2)).tolist() for _ in range(CALLS)] == [[2, 2]] * CALLS
+    assert cuts_short(model, gb.ones(2))
+
+
+def test_shapes_that_take_turns_stop_making_plans():
+    model = warmed(Scale(2), gb.ones(1), dynamic={"x": {0: "batch"}})
+    turns = [[cuts_short(model, gb.ones(size)) for _ in range(CALLS)] for size in [2, 1] * 3]
+    assert turns[-2:] == [[True] * CALLS, [False] * CALLS]
+
+
 def test_a_pending_input_is_waited_for():
     model = warmed(Scale(3), gb.ones(2))
     assert gb.hybridize(lambda x: model(model(x + 1)))(gb.ones(2)).tolist() == [18, 18]

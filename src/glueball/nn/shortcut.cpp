@@ -1,6 +1,7 @@
 #include "glueball/nn/shortcut.h"
 
 #include <unordered_map>
+#include <utility>
 
 #include "glueball/engine/pretence.h"
 #include "glueball/engine/timer.h"
@@ -14,6 +15,8 @@ namespace {
 // Making the plan costs as much as a miss of the cache, which shapes that seldom repeat would not
 // earn back.
 constexpr std::int64_t repeats_worth_a_plan = 2;
+// Several times what it takes for the recordings that a plan spares to outweigh its making.
+constexpr std::int64_t calls_that_pay_for_a_plan = 128;
 
 using Sources = SmallVector<Tensor, 16>;
 
@@ -89,7 +92,14 @@ std::optional<Tensors> Shortcut::run(std::span<const Tensor> inputs,
     return std::nullopt;
   }
   const Sources sources = sources_of(inputs, parameters);
-  return all_fit(sources, layouts_) ? replay_->run(sources) : std::nullopt;
+  if (!all_fit(sources, layouts_)) {
+    return std::nullopt;
+  }
+  repeats_ = 0;
+  if (++served_ == calls_that_pay_for_a_plan) {
+    unpaid_ = 0;
+  }
+  return replay_->run(sources);
 }
 
 void Shortcut::note(std::span<const Tensor> inputs, std::span<const Parameter> parameters,
@@ -102,17 +112,27 @@ void Shortcut::note(std::span<const Tensor> inputs, std::span<const Parameter> p
   if (!std::all_of(sources.begin(), sources.end(), is_ready)) {
     return;
   }
-  if (!all_fit(sources, layouts_) || (replay_ && !replay_->is_current())) {
+  if (replay_ && !replay_->is_current()) {
     replay_.reset();
-    repeats_ = 0;
     layouts_.clear();
+    unpaid_ = 0;
+  }
+  if (all_fit(sources, layouts_)) {
+    return;
+  }
+  if (!all_fit(sources, candidate_)) {
+    repeats_ = 0;
+    candidate_.clear();
     for (const Tensor& source : sources) {
-      layouts_.push_back(source.value()->layout);
+      candidate_.push_back(source.value()->layout);
     }
-  } else if (++repeats_ == repeats_worth_a_plan) {
-    replay_ = hybrid::Replay::record(layouts_, [&](const Tensors& stand_ins) {
+  } else if (++repeats_ >= repeats_worth_a_plan << unpaid_) {
+    replay_ = hybrid::Replay::record(candidate_, [&](const Tensors& stand_ins) {
       return run_on_stand_ins(forward, parameters, stand_ins);
     });
+    layouts_ = std::exchange(candidate_, {});
+    served_ = 0;
+    ++unpaid_;
   }
 }
 

@@ -31,10 +31,17 @@ class Shortcut {
 
  private:
   std::mutex mutex_;
-  /// Those of the last call's inputs and then of its parameters.
+  /// The layouts of the inputs and then of the parameters that were last recorded.
   std::vector<engine::Layout> layouts_;
-  std::int64_t repeats_ = 0;
+  /// Their plan, if they have one, and the calls that it has served.
   std::unique_ptr<hybrid::Replay> replay_;
+  std::int64_t served_ = 0;
+  /// The layouts of the last call that went the long way, and how often they came again in a row.
+  std::vector<engine::Layout> candidate_;
+  std::int64_t repeats_ = 0;
+  /// The recordings since a plan last paid for itself. Each doubles the repeats that the next
+  /// needs.
+  int unpaid_ = 0;
 };
 
 }  // namespace glueball::nn
