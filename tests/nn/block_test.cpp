@@ -143,6 +143,19 @@ TEST(Block, HybridizingRunsTheWholeModelAsOneGraph) {
   EXPECT_EQ(hybrid::statistics().runs, runs + 1);
 }
 
+TEST(Block, AUsersActivationRunsOnEveryCallEvenOnceMovedIntoItsBase) {
+  struct Scaled : nn::Activation {
+    explicit Scaled(const int& factor)
+        : Activation([&factor](const Tensor& x) { return x * factor; }, "") {}
+  };
+  int factor = 0;
+  nn::Activation layer = Scaled(factor);
+  layer.hybridize();
+  for (; factor < 6; ++factor) {
+    EXPECT_EQ(layer(asarray({1.f})).item<float>(), factor);
+  }
+}
+
 TEST(Block, ExplainNamesTheChildThatCutTheGraph) {
   Net net;
   net.body[1].register_forward_hook(

@@ -62,6 +62,7 @@ def test_new_inputs_and_weights_are_used():
     "make",
     [
         lambda: nn.Sequential(nn.Conv2D(4, 3), nn.BatchNorm(), nn.PReLU(), nn.MaxPool2D(2)),
+        lambda: nn.Sequential(nn.Flatten(), nn.Dense(2), nn.Activation("softrelu")),
         lambda: nn.Concatenate(nn.Identity(), nn.GELU(), nn.LayerNorm(), nn.GroupNorm(3), axis=1),
         lambda: nn.Sequential(nn.Pad2D(1), nn.Conv2DTranspose(2, 2), nn.GlobalAvgPool2D()),
         lambda: models.ResNet(18, classes=4, width=4),

@@ -118,7 +118,7 @@ void bind_calls(Class& type) {
       "hybridize", [](nb::handle self, bool active) { block_in(self).hybridize(active); },
       "active"_a = true,
       "Makes calls of the block and of its children fuse and plan their arithmetic.\n\n"
-      "`forward` still runs on every call, and no bit of any result changes.");
+      "Your `forward` still runs on every call, and no bit of any result changes.");
   type.def_prop_ro(
       "hybridized", [](nb::handle self) { return block_in(self).hybridized(); },
       "Whether a call opens a hybrid region.");

@@ -39,7 +39,8 @@ void add_spatial(Classes& classes) {
 Classes sealed_layers() {
   Classes classes;
   add<Sequential, Concatenate, Identity, Dense, Embedding, Dropout, Flatten, Upsample>(classes);
-  add<Activation, ReLU, Sigmoid, Tanh, SELU, SiLU, GELU, LeakyReLU, ELU, Swish, PReLU>(classes);
+  // Not `Activation` itself: a subclass can be moved into one, along with a user's function.
+  add<ReLU, Sigmoid, Tanh, SELU, SiLU, GELU, LeakyReLU, ELU, Swish, PReLU>(classes);
   add<BatchNorm, LayerNorm, RMSNorm, GroupNorm, InstanceNorm>(classes);
   add_spatial<1>(classes);
   add_spatial<2>(classes);

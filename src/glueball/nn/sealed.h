@@ -17,7 +17,7 @@
 
 namespace glueball::nn {
 
-/// Declares classes from outside this folder sealed. Call it as a constant's initialiser.
+/// Declares classes from outside this folder sealed. Call it before any block runs.
 bool seal(std::initializer_list<std::type_index> classes);
 
 /// Whether the class of `block` itself is sealed, whatever its children and hooks are.

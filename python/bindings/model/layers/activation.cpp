@@ -2,6 +2,7 @@
 
 #include "bindings/model/block.h"
 #include "bindings/model/parts.h"
+#include "glueball/nn/sealed.h"
 
 namespace glueball::python {
 namespace {
@@ -47,6 +48,7 @@ void bind_prelu(nb::module_& module) {
 }  // namespace
 
 void bind_activation_layers(nb::module_& module) {
+  nn::seal({typeid(nn::Activation)});  // Python can build one only from a name.
   BlockClass<nn::Activation>(module, "Activation", activation_documentation)
       .constructor([](const std::string& name) { return nn::Activation(name); }, "name"_a);
   bind_plain<nn::ReLU>(module, "ReLU", "`relu` as a layer.");
