@@ -21,10 +21,11 @@ constexpr Layout layouts[] = {Layout::row_major, Layout::column_major, Layout::c
                               Layout::reversed_with_gaps};
 
 // Between them: several blocks along each axis, several spans, stacks of small and of large
-// products, and transposed operands that are worth a copy.
-constexpr Sizes large_cases[] = {{1, 270, 40, 150}, {1, 13, 800, 270}, {1, 900, 3, 5},
-                                 {1, 70, 401, 133}, {2, 3, 17000, 9},  {300, 3, 20, 7},
-                                 {3, 70, 30, 66},   {1, 1, 50, 600}};
+// products, transposed operands that are worth a copy or are read in place, and vectors.
+constexpr Sizes large_cases[] = {
+    {1, 270, 40, 150}, {1, 13, 800, 270}, {1, 900, 3, 5},  {1, 70, 401, 133}, {2, 3, 17000, 9},
+    {300, 3, 20, 7},   {3, 70, 30, 66},   {1, 1, 50, 600}, {1, 530, 9, 270},  {1, 40, 401, 128},
+    {1, 1, 823, 700},  {1, 700, 823, 1},  {2, 21, 8300, 1}};
 
 template <class T>
 struct Operands {
@@ -151,6 +152,27 @@ TEST(MatmulKernel, ARowDoesNotDependOnTheRowsAfterIt) {
   const std::vector<float> all = product_of(50);
   for (const std::int64_t rows : {1, 2, 3, 7, 13}) {
     EXPECT_TRUE(same_bits(product_of(rows), {all.begin(), all.begin() + rows * 70}));
+  }
+}
+
+TEST(MatmulKernel, AVectorGivesTheBitsOfARowOrAColumnOfAMatrix) {
+  for (const std::int64_t depth : {1, 3, 4, 16, 23, 385, 900}) {
+    constexpr std::int64_t side = 37;
+    Operands<float> operands({1, side, depth, side}, Layout::row_major, Layout::channels_last,
+                             Fill::fractions);
+    ASSERT_EQ(operands.right.strides[1], 1);
+    for_each_target([&](const SimdTarget&) {
+      operands.sizes = {1, side, depth, side};
+      const std::vector<float> all = operands.multiply();
+      std::vector<float> column;
+      for (std::int64_t i = 0; i < side; ++i) {
+        column.push_back(all[i * side]);
+      }
+      operands.sizes = {1, 1, depth, side};
+      EXPECT_TRUE(same_bits(operands.multiply(), {all.begin(), all.begin() + side})) << depth;
+      operands.sizes = {1, side, depth, 1};
+      EXPECT_TRUE(same_bits(operands.multiply(), column)) << depth;
+    });
   }
 }
 

@@ -63,6 +63,14 @@ struct Prefetch {
   std::int64_t step;
 };
 
+template <class T>
+HWY_INLINE Prefetch prefetch_of(const Lookahead<T>& ahead, std::int64_t row) {
+  constexpr std::int64_t size = sizeof(T);
+  return {
+      reinterpret_cast<std::uintptr_t>(ahead.data) + (row + ahead.lead) * ahead.row_stride * size,
+      ahead.depth_stride * size};
+}
+
 template <int vectors, class T>
 HWY_INLINE void prefetch_row(const T* row) {
 #pragma GCC unroll 8
@@ -189,9 +197,8 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Block<T>& block, Range row_ra
     for (std::int64_t panel = panels.first; panel < panels.first + panels.count;
          panel += ceil_div(vectors, panel_vectors)) {
       Prefetch prefetch = {share + panel * panel_bytes, step};
-      if (block.left_is_dense && panel == panels.first && row + rows < block.rows) {
-        const T* next = block.left + block.row_offsets[row + rows] + block.depth_offsets[0];
-        prefetch = {reinterpret_cast<std::uintptr_t>(next), rows * sizeof(T)};
+      if (panel < std::ssize(block.lookaheads) && block.lookaheads[panel].data != nullptr) {
+        prefetch = prefetch_of(block.lookaheads[panel], row);
       }
       multiply_tile<rows, vectors>(block, row, panel, prefetch);
     }
@@ -282,6 +289,7 @@ void multiply_ragged_panel(const Block<T>& block, std::int64_t panel, std::int64
   part.out_offsets = sum_offsets.data();
   part.accumulate = false;
   part.upcoming = nullptr;
+  part.lookaheads = {};
   part.finish = {};
   part.touched = nullptr;
   for (std::int64_t row = 0; row < block.rows; row += rows) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -22,6 +23,17 @@ struct Panels {
   std::int64_t pitch = 0;
   /// Elements from one panel to the next.
   std::int64_t stride = 0;
+};
+
+/// Memory to prefetch. At step `k` along the depth, the tile whose first row is `i` asks for
+/// element `(i + lead) * row_stride + k * depth_stride`, which need not exist.
+template <class T>
+struct Lookahead {
+  /// Null for none.
+  const T* data = nullptr;
+  std::int64_t lead = 0;
+  std::int64_t row_stride = 0;
+  std::int64_t depth_stride = 0;
 };
 
 /// A part of a product that fits in cache. Each output is one chain of multiply-adds from zero
@@ -47,8 +59,8 @@ struct Block {
   ChainPosition finish;
   /// An array laid out like `out` that the tiles will touch first, and that is worth prefetching.
   const T* touched = nullptr;
-  /// Whether the left operand is one run of memory, which is then prefetched a tile ahead.
-  bool left_is_dense = false;
+  /// What the tiles of the first and the second panel prefetch in place of `upcoming`.
+  std::array<Lookahead<T>, 2> lookaheads = {};
 };
 
 /// A list of offsets, in elements.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <type_traits>
 
 #include "glueball/kernels/gemm/packed.h"
 #include "glueball/kernels/gemm/product.h"
@@ -20,15 +21,44 @@ constexpr std::int64_t least_patch = 4096;
 // So many rows are one block, and pack each part of the right operand only once.
 constexpr std::int64_t few_rows = 96;
 
+// Fewer rows would not fill a vector either.
+constexpr std::int64_t least_transposed_rows = 16;
+
 template <class T>
 double cost_of(const Product<T>& product) {
   return product_cost(extent_of(product.left.rows), extent_of(product.left.columns),
                       product.right.columns[0].extent);
 }
 
+/// Whether a product's one column would leave all lanes but one idle, and can become a row.
+template <class T>
+bool is_better_transposed(const Product<T>& product) {
+  const Matrix<T>& left = product.left;
+  if (product.right.columns[0].extent > 1 || left.rows.size() > 1 ||
+      left.rows[0].extent < least_transposed_rows) {
+    return false;
+  }
+  return left.rows[0].stride == 1 || (std::is_same_v<T, float> && left.columns.back().stride == 1);
+}
+
+/// The product of the transposes, in the other order. It has the same bits, in the same places.
+template <class T>
+Product<T> column_as_row(const Product<T>& product) {
+  return {.left = {product.right.data, product.right.columns, product.right.rows},
+          .right = {product.left.data, product.left.columns, product.left.rows},
+          .out = product.out,
+          .first = product.first,
+          .out_rows = {{1, product.left.rows[0].extent}},
+          .epilogue = product.epilogue};
+}
+
 /// Computes one product of a stack, whose result is dense.
 template <class T>
 void multiply_in_spans(const Product<T>& product, int threads) {
+  if (is_better_transposed(product)) {
+    multiply_in_spans(column_as_row(product), threads);
+    return;
+  }
   const std::int64_t depth = extent_of(product.left.columns);
   if (depth <= span_depth) {
     multiply(product, {0, depth}, threads);

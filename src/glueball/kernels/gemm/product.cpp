@@ -7,6 +7,7 @@
 
 #include "glueball/base/memory.h"
 #include "glueball/base/parallel.h"
+#include "glueball/kernels/gemm/dots.h"
 #include "glueball/kernels/gemm/rearrange.h"
 #include "glueball/kernels/gemm/schedule.h"
 
@@ -26,8 +27,27 @@ constexpr std::int64_t most_rows = 136 * tile_rows;
 // Rows of a transposed left operand that are turned round at a time: three cache lines of floats.
 constexpr std::int64_t turned_rows = 8 * tile_rows;
 
-// Rows further apart than this fall into so few sets of a cache that they evict one another.
-constexpr std::int64_t far_stride_bytes = 256;
+// A block of whole rows has a much cheaper epilogue, which is worth this much more of the cache.
+constexpr std::int64_t whole_rows_bytes = 256 << 10;
+
+// A transposed left operand is dear to read, so each reading serves this many vectors of columns.
+// The right operand is read as seldom as can be, too: a task's result may then outgrow the cache.
+constexpr std::int64_t transposed_vectors = 16;
+constexpr std::int64_t transposed_out_bytes = 512 << 10;
+
+// Rows more than this many panels apart are worth a copy. They fall into so few sets of a cache
+// that they evict one another, and a narrower tile has less arithmetic to hide the misses behind.
+constexpr std::int64_t far_panels = 8;
+
+/// Whether the rows of a tile lie side by side, with a new cache line for each step along the
+/// depth.
+template <class T>
+bool is_transposed(const Matrix<T>& left) {
+  return left.rows.back().stride == 1 && left.rows.back().extent > 1 &&
+         std::abs(left.columns.back().stride) * sizeof(T) >= block_alignment;
+}
+
+Cut depth_blocks(Range depth) { return Cut::at_most(most_depth, depth.count, depth_unit); }
 
 /// How a product is cut into blocks. A task is one block of the result, over the whole depth.
 struct Blocking {
@@ -54,22 +74,34 @@ bool shares_evenly(const Cut& cut, int threads) {
   return 5 * largest * threads < 6 * cut.extent;
 }
 
+/// Sets the largest blocks that suit the cache.
 template <class T>
-Blocking choose_blocking(const Product<T>& product, Range depth, std::int64_t panel_width,
-                         int threads) {
+void fit_to_cache(const Product<T>& product, const BlockKernels<T>& kernels, Blocking& blocking) {
   constexpr std::int64_t size = sizeof(T);
-  Blocking blocking;
-  Cut& rows = blocking.rows;
-  Cut& columns = blocking.columns;
-  blocking.depth = Cut::at_most(most_depth, depth.count, depth_unit);
-  blocking.first_depth = depth.first;
+  const std::int64_t width = product.right.columns[0].extent;
   const std::int64_t column_bytes = std::max(depth_unit, blocking.depth.longest()) * size;
   // Nothing prefetches the first block, so where there must be several they are half the size.
-  const std::int64_t width = product.right.columns[0].extent;
-  const std::int64_t most_columns = right_block_bytes / column_bytes;
-  columns = Cut::at_most(width <= most_columns ? width : most_columns / 2, width, panel_width);
-  rows = Cut::at_most(std::clamp(out_block_bytes / size / columns.longest(), least_rows, most_rows),
-                      extent_of(product.left.rows), tile_rows);
+  std::int64_t most_columns =
+      width * column_bytes <= whole_rows_bytes ? width : right_block_bytes / column_bytes / 2;
+  std::int64_t out_bytes = out_block_bytes;
+  if (is_transposed(product.left) && !product.depthwise) {
+    most_columns = std::max(most_columns, transposed_vectors * kernels.lanes);
+    out_bytes = transposed_out_bytes;
+  }
+  blocking.columns = Cut::at_most(most_columns, width, kernels.panel_width);
+  const std::int64_t rows = out_bytes / size / blocking.columns.longest();
+  blocking.rows = Cut::at_most(std::clamp(rows, least_rows, most_rows),
+                               extent_of(product.left.rows), tile_rows);
+}
+
+template <class T>
+Blocking choose_blocking(const Product<T>& product, Range depth, const BlockKernels<T>& kernels,
+                         int threads) {
+  Blocking blocking = {.depth = depth_blocks(depth), .first_depth = depth.first};
+  fit_to_cache(product, kernels, blocking);
+  Cut& rows = blocking.rows;
+  Cut& columns = blocking.columns;
+  const std::int64_t width = columns.extent;
   // Threads that share out the rows each read all of the right operand, but find the rows in their
   // own cache, where the layer before left them, and leave them there for the next.
   blocking.by_rows = rows.extent > depth.count * width / (depth.count + width);
@@ -159,7 +191,7 @@ class Task {
       block.finish = finish_ + columns_.first;
     }
     block.touched = first_touched(block);
-    block.left_is_dense = left_is_dense(depth);
+    block.lookaheads[0] = left_lookahead(depth);
     if (product_.depthwise) {
       block.left += columns_.first;
       block.right.data += depth.first * block.right.pitch + columns_.first;
@@ -171,6 +203,7 @@ class Task {
       block.upcoming = packed_after(depth);
     } else {
       block.right = right_reads_in_place() ? right_in_place(depth) : pack_right(depth);
+      block.lookaheads[1] = right_lookahead(depth);
     }
     if (left_needs_turning()) {
       multiply_turned(block);
@@ -189,11 +222,33 @@ class Task {
     return block.accumulate ? nullptr : block.out;
   }
 
-  /// Whether this task is the first to read its rows, and reads them whole and in order.
-  bool left_is_dense(Range depth) const {
+  /// The rows that follow a tile's, where the processor would not foresee them in time.
+  Lookahead<T> left_lookahead(Range depth) const {
     const Matrix<T>& left = product_.left;
-    return blocking_.columns.count == 1 && left.columns.size() == 1 &&
-           left.columns[0].stride == 1 && left.rows.back().stride == depth.count;
+    if (left.rows.size() > 1 || left.columns.size() > 1) {
+      return {};
+    }
+    const T* corner = left.data + row_offsets_[0] + depth_offsets_[0];
+    const std::int64_t step = left.columns[0].stride;
+    if (is_transposed(left)) {
+      return {corner, left_needs_turning() ? turned_rows : turned_rows / 2, 1, step};
+    }
+    // This task is the first to read its rows, and reads them whole and in order.
+    if (blocking_.columns.count == 1 && step == 1 && left.rows[0].stride == depth.count) {
+      return {corner, tile_rows, depth.count, tile_rows};
+    }
+    return {};
+  }
+
+  /// The next block of a right operand that is not packed, shared out among the rows of tiles.
+  Lookahead<T> right_lookahead(Range depth) const {
+    const Matrix<T>& right = product_.right;
+    if (is_last(depth) || right.rows.size() > 1 || right.columns[0].stride != 1) {
+      return {};
+    }
+    const std::int64_t pitch = right.rows[0].stride;
+    return {right.data + (depth.first + depth.count) * pitch + columns_.first, 0,
+            ceil_div(columns_.count, rows_.count), pitch};
   }
 
   bool is_last(Range depth) const {
@@ -220,9 +275,10 @@ class Task {
   /// Packing gains nothing for a matrix that is narrow, or is read only once or twice.
   bool right_reads_in_place() const {
     const Matrix<T>& right = product_.right;
+    const std::int64_t pitch = right.rows[0].stride;
     return right.rows.size() == 1 && right.columns[0].stride == 1 &&
            columns_.count % kernels_.lanes == 0 &&
-           (!is_far(right.rows[0].stride) || rows_.count <= 2 * tile_rows);
+           ((!is_far(pitch) && pitch % kernels_.lanes == 0) || rows_.count <= 2 * tile_rows);
   }
 
   Panels<T> right_in_place(Range depth) const {
@@ -296,11 +352,14 @@ class Task {
         i += run;
       }
       kernels_.multiply(part);
+      for (Lookahead<T>& ahead : part.lookaheads) {
+        ahead.lead += turned_rows;
+      }
     }
   }
 
-  static bool is_far(std::int64_t stride) {
-    return std::abs(stride) > far_stride_bytes / std::int64_t{sizeof(T)};
+  bool is_far(std::int64_t stride) const {
+    return std::abs(stride) > far_panels * kernels_.panel_width;
   }
 
   const Product<T>& product_;
@@ -317,12 +376,44 @@ class Task {
   std::array<std::int64_t, most_depth> depth_offsets_;
 };
 
+/// Whether a product is one row times columns that are dense, and were not worth packing.
+bool is_dots(const Product<float>& product) {
+  const Matrix<float>& right = product.right;
+  return product.packed.data == nullptr && right.rows.size() == 1 && right.rows[0].stride == 1 &&
+         right.columns[0].extent > 1 && product.left.columns.size() == 1 &&
+         extent_of(product.left.rows) == 1;
+}
+
+void multiply_as_dots(const Product<float>& product, Range depth, int threads) {
+  const Axis columns = product.right.columns[0];
+  const std::int64_t stride = product.left.columns[0].stride;
+  const std::int64_t grain = threads > 1 ? block_kernels<float>().panel_width : columns.extent;
+  parallel_ranges(columns.extent, grain, [&](std::int64_t first, std::int64_t last) {
+    const std::int64_t count = last - first;
+    compute_dots({.vector = product.left.data + depth.first * stride,
+                  .vector_stride = stride,
+                  .first_line = product.right.data + first * columns.stride + depth.first,
+                  .lines = {count, columns.stride},
+                  .depth = depth_blocks(depth),
+                  .out = product.out + product.first + first});
+    if (product.epilogue) {
+      product.epilogue({.first = product.first + first, .columns = count, .pitch = count});
+    }
+  });
+}
+
 }  // namespace
 
 template <class T>
 void multiply(const Product<T>& product, Range depth, int threads) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (depth.count > 0 && is_dots(product)) {
+      multiply_as_dots(product, depth, threads);
+      return;
+    }
+  }
   const BlockKernels<T>& kernels = block_kernels<T>();
-  const Blocking blocking = choose_blocking(product, depth, kernels.panel_width, threads);
+  const Blocking blocking = choose_blocking(product, depth, kernels, threads);
   const ChainPosition finish = chain_of(product, depth);
   const auto run = [&](std::int64_t index) {
     Task<T>(product, kernels, blocking, finish, index).run();

@@ -11,58 +11,13 @@
 #define HWY_TARGET_INCLUDE "glueball/kernels/gemm/rearrange.cpp"
 #include <hwy/foreach_target.h>
 
-#include "glueball/kernels/vector_loop-inl.h"
+#include "glueball/kernels/gemm/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace glueball::kernels::gemm::HWY_NAMESPACE {
 namespace {
 
 using namespace kernels::HWY_NAMESPACE;
-
-// Shuffles are cheap only within 128 bits, so a vector is transposed as squares of that side.
-template <class T>
-constexpr int side = 16 / sizeof(T);
-
-/// A vector of the `side` elements at each of `source(row)`, `source(row + side)`, ...
-template <class D, class Source>
-HWY_INLINE hn::Vec<D> load_squares(D d, const Source& source, int row) {
-  constexpr int lanes = hn::MaxLanes(D());
-  if constexpr (lanes <= side<hn::TFromD<D>>) {
-    return hn::LoadU(d, source(row));
-  } else {
-    const hn::Half<D> half;
-    return Combine(d, load_squares(half, source, row + lanes / 2), load_squares(half, source, row));
-  }
-}
-
-/// Transposes as many rows as `d` has lanes. Each is `side` long and starts at `source(i)`, and
-/// column `j` goes to `destination(j)`.
-template <class D, class Source, class Destination>
-HWY_INLINE void transpose_strip(D d, const Source& source, const Destination& destination) {
-  constexpr int count = side<hn::TFromD<D>>;
-  hn::Vec<D> rows[count];
-#pragma GCC unroll 4
-  for (int i = 0; i < count; ++i) {
-    rows[i] = load_squares(d, source, i);
-  }
-#pragma GCC unroll 2
-  for (int round = 1; round < count; round *= 2) {
-    hn::Vec<D> mixed[count];
-#pragma GCC unroll 2
-    for (int i = 0; i < count / 2; ++i) {
-      mixed[2 * i] = InterleaveLower(d, rows[i], rows[i + count / 2]);
-      mixed[2 * i + 1] = InterleaveUpper(d, rows[i], rows[i + count / 2]);
-    }
-#pragma GCC unroll 4
-    for (int i = 0; i < count; ++i) {
-      rows[i] = mixed[i];
-    }
-  }
-#pragma GCC unroll 4
-  for (int j = 0; j < count; ++j) {
-    hn::StoreU(rows[j], d, destination(j));
-  }
-}
 
 template <class T>
 void copy_elements(const T* source, T* destination, Lines lines, CopyAxis axis) {
@@ -90,15 +45,16 @@ void copy_dense_lines(const T* source, T* destination, Lines lines, std::int64_t
 template <class D, class T>
 HWY_FLATTEN void gather_lines(D d, const T* source, T* destination, Lines lines, CopyAxis axis) {
   constexpr std::int64_t lanes = hn::MaxLanes(D());
-  if constexpr (lanes < side<T>) {
+  if constexpr (lanes < square_side<T>) {
     copy_elements(source, destination, lines, axis);
   } else {
     for (; axis.extent >= lanes; axis.extent -= lanes) {
       const T* from = source + lines.from[0];
-      for (std::int64_t line = 0; line < lines.count; line += side<T>) {
-        transpose_strip(
+      for (std::int64_t line = 0; line < lines.count; line += square_side<T>) {
+        for_each_column<square_side<T>>(
             d, [&](int i) HWY_ATTR { return from + line + i * axis.from; },
-            [&](int j) HWY_ATTR { return destination + lines.to[line + j]; });
+            [&](int j, hn::Vec<D> v)
+                HWY_ATTR { hn::StoreU(v, d, destination + lines.to[line + j]); });
       }
       source += lanes * axis.from;
       destination += lanes;
@@ -114,17 +70,22 @@ HWY_FLATTEN void gather_lines(D d, const T* source, T* destination, Lines lines,
 template <class D, class T>
 HWY_FLATTEN void scatter_lines(D d, const T* source, T* destination, Lines lines, CopyAxis axis) {
   constexpr std::int64_t lanes = hn::MaxLanes(D());
-  if constexpr (lanes < side<T>) {
+  if constexpr (lanes < square_side<T>) {
     copy_elements(source, destination, lines, axis);
   } else {
-    const std::int64_t whole = axis.extent / side<T> * side<T>;
+    const std::int64_t whole = axis.extent / square_side<T> * square_side<T>;
     for (; lines.count >= lanes;
          lines = {lines.from + lanes, lines.to + lanes, lines.count - lanes}) {
       T* to = destination + lines.to[0];
-      for (std::int64_t k = 0; k < whole; k += side<T>) {
-        transpose_strip(
-            d, [&](int i) HWY_ATTR { return source + k + lines.from[i]; },
-            [&](int j) HWY_ATTR { return to + (k + j) * axis.to; });
+      std::int64_t k = 0;
+      const auto line = [&](int i) HWY_ATTR { return source + k + lines.from[i]; };
+      const auto store = [&](int j, hn::Vec<D> v)
+                             HWY_ATTR { hn::StoreU(v, d, to + (k + j) * axis.to); };
+      for (; k + lanes <= whole; k += lanes) {
+        for_each_column<lanes>(d, line, store);
+      }
+      for (; k < whole; k += square_side<T>) {
+        for_each_column<square_side<T>>(d, line, store);
       }
       if (whole < axis.extent) {
         copy_elements(source + whole, destination + whole * axis.to, {lines.from, lines.to, lanes},
@@ -156,10 +117,10 @@ void copy_any_lines(const T* source, T* destination, Lines lines, CopyAxis axis)
     while (run.count < limit && across[line + run.count] == across[line] + run.count) {
       ++run.count;
     }
-    if (run.count < side<T>) {
+    if (run.count < square_side<T>) {
       copy_elements(source, destination, run, axis);
     } else if (axis.to == 1) {
-      run.count = run.count / side<T> * side<T>;
+      run.count = run.count / square_side<T> * square_side<T>;
       gather_lines(hn::ScalableTag<T>(), source, destination, run, axis);
     } else {
       scatter_lines(hn::ScalableTag<T>(), source, destination, run, axis);
