@@ -28,7 +28,7 @@ constexpr Window halving(std::int64_t output, std::int64_t taps) {
 // depthwise layers, and enough work for threads.
 std::vector<Convolution> large_cases() {
   return {{5, 1, 16, 1, {same(28), same(28)}},
-          {7, 16, 32, 1, {same(14), same(14)}},
+          {7, 15, 32, 1, {same(14), same(14)}},
           {1, 3, 10, 1, {halving(50, 5), halving(46, 5)}},
           {2, 70, 133, 1, {same(5), same(2)}},
           {2, 80, 40, 1, {halving(6, 1), halving(5, 1)}},
@@ -227,7 +227,7 @@ constexpr Window padded(std::int64_t input, std::int64_t before, std::int64_t af
 }
 
 // Between them: tiles inside and over each edge, ragged vectors, panels and chains, weights that
-// are transformed in each of the three ways, and several tasks and slabs.
+// are transformed in each of the ways, and several tasks and slabs.
 std::vector<Convolution> winograd_cases() {
   return {{1, 32, 32, 1, {same(4), same(4)}},
           {1, 70, 83, 1, {same(3), same(7)}},
@@ -235,6 +235,7 @@ std::vector<Convolution> winograd_cases() {
           {2, 47, 17, 1, {same(13), same(18)}},
           {3, 17, 50, 1, {padded(9, 0, 0), padded(2, 4, 3)}},
           {2, 16, 49, 1, {padded(1, 9, 0), padded(12, 0, 2)}},
+          {3, 16, 16, 1, {same(23), same(19)}},
           {131, 48, 16, 1, {same(3), same(3)}}};
 }
 

@@ -127,7 +127,7 @@ Strided<const T> Receptive<T>::pad(const Convolution& part, const Strided<const 
                            ? planar_strides(padded)
                            : channels_last_strides(padded, part.input_channels, &Window::input);
   const std::int64_t size = part.batch * strides[0];
-  padded_ = Buffer(size * sizeof(T));
+  padded_ = Scratch(size * sizeof(T));
   T* const data = padded_.data<T>();
   CopyAxes axes = {{part.batch, input.strides[0], strides[0]},
                    {part.input_channels, input.strides[1], strides[1]}};

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 
-#include "glueball/base/memory.h"
 #include "glueball/kernels/gemm/axes.h"
 #include "glueball/kernels/gemm/convolution.h"
 #include "glueball/kernels/gemm/schedule.h"
+#include "glueball/kernels/scratch.h"
 
 namespace glueball::kernels::gemm {
 
@@ -65,7 +65,7 @@ class Receptive {
 
   Matrix<T> first_;
   std::int64_t group_stride_ = 0;
-  Buffer padded_;
+  Scratch padded_;
 };
 
 }  // namespace glueball::kernels::gemm

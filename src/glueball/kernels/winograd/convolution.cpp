@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "glueball/base/parallel.h"
+#include "glueball/kernels/elementwise/chain.h"
 #include "glueball/kernels/gemm/schedule.h"
 #include "glueball/kernels/winograd/weights.h"
 
@@ -13,9 +14,8 @@ namespace {
 using gemm::Cut;
 
 // With fewer channels, or with tiles that mostly overhang the edge, the transforms cost what the
-// products save. A change to any changes results.
+// products save. A change to either changes results.
 constexpr std::int64_t least_channels = 16;
-constexpr std::int64_t least_channels_together = 64;
 constexpr std::int64_t least_pixels_per_tile = 9;
 
 /// How the output is cut into tasks. Each transforms the inputs of its tiles for itself, which
@@ -32,14 +32,18 @@ std::int64_t most_tiles(Weights::Way way) {
   if (way == Weights::Way::in_registers) {
     return few_rows;
   }
+  if (way == Weights::Way::thin) {
+    return 4 * thin_rows;
+  }
   return way == Weights::Way::ahead ? 30 : 54;
 }
 
 Blocking choose_blocking(const Convolution& sizes, std::int64_t tiles, Weights::Way way,
                          int threads) {
   const ProductKernels& kernels = product_kernels();
-  Blocking blocking = {Cut::at_most(most_tiles(way), tiles),
-                       {sizes.output_channels, kernels.panel_width}};
+  Blocking blocking = {
+      Cut::at_most(most_tiles(way), tiles, way == Weights::Way::thin ? thin_rows : 1),
+      {sizes.output_channels, kernels.panel_width}};
   while (!gemm::balanced(blocking.tasks(), threads) &&
          (blocking.tiles.divisible() || blocking.channels.divisible())) {
     // Cutting the tiles reads the weights once more, and cutting the channels the inputs.
@@ -55,10 +59,16 @@ Blocking choose_blocking(const Convolution& sizes, std::int64_t tiles, Weights::
 void finish(Epilogue epilogue, const Images<float>& output, const Selection& selection) {
   Range run;
   const auto flush = [&] {
-    epilogue({.first = run.first * output.pixel_stride + selection.channels.first,
-              .columns = selection.channels.count,
-              .rows = run.count,
-              .pitch = output.pixel_stride});
+    const Patch patch = {.first = run.first * output.pixel_stride + selection.channels.first,
+                         .columns = selection.channels.count,
+                         .rows = run.count,
+                         .pitch = output.pixel_stride};
+    // A run is short, and a call would match the chain again.
+    if (const Chain* chain = epilogue.chain()) {
+      run_chain(*chain, output.data, patch);
+    } else {
+      epilogue(patch);
+    }
   };
   const std::int64_t end = selection.tiles.first + selection.tiles.count;
   for (std::int64_t tile = selection.tiles.first; tile < end;) {
@@ -80,25 +90,32 @@ void finish(Epilogue epilogue, const Images<float>& output, const Selection& sel
 /// Computes the selected outputs, a panel of channels at a time.
 void compute(const Images<const float>& input, std::int64_t input_channels, const Weights& weights,
              const Selection& selection, const Images<float>& output, Range next_tiles) {
-  const std::int64_t rows = selection.tiles.count;
-  const std::int64_t width = product_kernels().panel_width;
-  const std::int64_t room = std::max(rows, few_rows);
+  const std::int64_t width = weights.width();
+  // Thin products do so little with each value that it has to stay in L1.
+  const std::int64_t room =
+      weights.way() == Weights::Way::thin ? thin_rows : std::max(selection.tiles.count, few_rows);
   Matrices inputs(room, chain_length);
   Matrices sums(room, width);
-  const Buffer input_memory = inputs.allocate(ceil_div(input_channels, chain_length));
-  const Buffer sum_memory = sums.allocate(1);
-  transforms().transform_inputs(input, {selection.tiling, selection.tiles, {0, input_channels}},
-                                inputs);
+  const Scratch input_memory = inputs.allocate(ceil_div(input_channels, chain_length));
+  const Scratch sum_memory = sums.allocate(1);
   const std::int64_t end = selection.channels.first + selection.channels.count;
-  for (std::int64_t channel = selection.channels.first; channel < end; channel += width) {
-    const Range panel = {channel, std::min(width, end - channel)};
-    Lookahead lookahead;
-    lookahead.add(output, {selection.tiling, selection.tiles, panel}, output_side);
-    if (channel + width >= end) {
-      lookahead.add(input, {selection.tiling, next_tiles, {0, input_channels}}, input_side);
+  Lookahead lookahead;
+  for (std::int64_t done = 0; done < selection.tiles.count; done += room) {
+    const Range tiles = {selection.tiles.first + done,
+                         std::min(room, selection.tiles.count - done)};
+    transforms().transform_inputs(input, {selection.tiling, tiles, {0, input_channels}}, inputs);
+    for (std::int64_t channel = selection.channels.first; channel < end; channel += width) {
+      const Range panel = {channel, std::min(width, end - channel)};
+      if (done == 0) {
+        lookahead = {};
+        lookahead.add(output, {selection.tiling, selection.tiles, panel}, output_side);
+        if (channel + width >= end) {
+          lookahead.add(input, {selection.tiling, next_tiles, {0, input_channels}}, input_side);
+        }
+      }
+      weights.multiply(inputs, tiles.count, channel / width, sums, lookahead);
+      transforms().restore_outputs(sums, {selection.tiling, tiles, panel}, output);
     }
-    weights.multiply(inputs, rows, channel / width, sums, lookahead);
-    transforms().restore_outputs(sums, {selection.tiling, selection.tiles, panel}, output);
   }
 }
 
@@ -133,8 +150,7 @@ bool suits(const Convolution& sizes) {
   };
   if (sizes.batch == 0 || sizes.groups != 1 || sizes.windows.size() != 2 ||
       !std::all_of(sizes.windows.begin(), sizes.windows.end(), plain) ||
-      std::min(sizes.input_channels, sizes.output_channels) < least_channels ||
-      sizes.input_channels + sizes.output_channels < least_channels_together) {
+      std::min(sizes.input_channels, sizes.output_channels) < least_channels) {
     return false;
   }
   const Tiling tiling(sizes);

@@ -200,9 +200,47 @@ void multiply_filters(const Products& products) {
   }
 }
 
+/// The micro-kernel for one vector of columns, which has too few sums at a single point.
+template <int rows>
+void multiply_points(const Products& products) {
+  constexpr int together = 3;
+  constexpr std::int64_t left_stride = Matrices(thin_rows, chain_length).point_stride;
+  constexpr std::int64_t right_stride = Matrices(chain_length, lanes).point_stride;
+  constexpr std::int64_t sum_stride = Matrices(thin_rows, lanes).point_stride;
+  for (std::int64_t point = 0; point < points; point += together) {
+    Sums<together, rows> sums;
+    const float* left = products.left.data + point * left_stride;
+    const float* const end = left + products.depth;
+    const float* right = products.right.data + point * right_stride;
+    products.lookahead.advance();
+    do {
+      const Line<together> factors = load_line<together>(right, right_stride);
+#pragma GCC unroll 24
+      for (int i = 0; i < together * rows; ++i) {
+        Vector& sum = sums.at[i / rows][i % rows];
+        sum = mul_add(left[i / rows * left_stride + i % rows * chain_length], factors.at[i / rows],
+                      sum);
+      }
+      right += lanes;
+    } while (++left != end);
+    sums.finish(products.accumulate, products.sums.data + point * sum_stride, sum_stride, lanes);
+  }
+}
+
+void multiply_thin(const Products& products) {
+  static constexpr auto all = []<int... index>(std::integer_sequence<int, index...>) {
+    return std::array{multiply_points<index + 1>...};
+  }(std::make_integer_sequence<int, thin_rows>());
+  all[products.rows - 1](products);
+}
+
 const ProductKernels* kernel_table() {
-  static constexpr ProductKernels table = {lanes, panel_width, multiply<false>, multiply<true>,
-                                           has_32_registers ? multiply_filters : nullptr};
+  static constexpr ProductKernels table = {lanes,
+                                           panel_width,
+                                           multiply<false>,
+                                           multiply<true>,
+                                           has_32_registers ? multiply_filters : nullptr,
+                                           has_32_registers ? multiply_thin : nullptr};
   return &table;
 }
 

@@ -29,6 +29,9 @@ struct Products {
 /// sums at the six points of a line fill 24 registers.
 inline constexpr std::int64_t few_rows = 4;
 
+/// The same for `multiply_thin`, whose sums are at three points.
+inline constexpr std::int64_t thin_rows = 8;
+
 /// One target's code for the products, and the sizes that it sets.
 struct ProductKernels {
   std::int64_t lanes = 0;
@@ -39,6 +42,8 @@ struct ProductKernels {
   /// Multiplies all points by `Filters` at `right.data`, which it transforms in registers. It is
   /// null on a target with too few of them.
   void (*multiply_filters)(const Products&) = nullptr;
+  /// `multiply` where `right` and `sums` are one vector wide. It is null on the same targets.
+  void (*multiply_thin)(const Products&) = nullptr;
 };
 
 /// The current target's kernels.

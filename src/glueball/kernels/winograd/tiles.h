@@ -6,6 +6,7 @@
 #include "glueball/base/memory.h"
 #include "glueball/kernels/gemm/axes.h"
 #include "glueball/kernels/gemm/convolution.h"
+#include "glueball/kernels/scratch.h"
 
 namespace glueball::kernels::winograd {
 
@@ -103,8 +104,8 @@ struct Matrices {
   std::int64_t block_stride() const { return points * point_stride; }
 
   /// Points `data` at new memory for this many blocks, which the result owns.
-  [[nodiscard]] Buffer allocate(std::int64_t blocks) {
-    Buffer buffer(blocks * block_stride() * sizeof(float));
+  [[nodiscard]] Scratch allocate(std::int64_t blocks) {
+    Scratch buffer(blocks * block_stride() * sizeof(float));
     data = buffer.data<float>();
     return buffer;
   }

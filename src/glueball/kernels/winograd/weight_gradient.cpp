@@ -47,9 +47,9 @@ class Task {
     Matrices inputs(chain_length, chain_length);
     Matrices gradients(chain_length, width_);
     Matrices sums(chain_length, width_);
-    const Buffer input_memory = inputs.allocate(blocks_);
-    const Buffer gradient_memory = gradients.allocate(1);
-    const Buffer sum_memory = sums.allocate(kept ? blocks_ * panels_ : 1);
+    const Scratch input_memory = inputs.allocate(blocks_);
+    const Scratch gradient_memory = gradients.allocate(1);
+    const Scratch sum_memory = sums.allocate(kept ? blocks_ * panels_ : 1);
     for (std::int64_t done = 0; done < slab.count; done += chain_length) {
       const Range tiles = {slab.first + done, std::min(chain_length, slab.count - done)};
       transforms().transform_inputs(input, {tiling_, tiles, input_channels_}, inputs);

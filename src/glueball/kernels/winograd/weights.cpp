@@ -13,7 +13,11 @@ Weights::Way choose_way(const gemm::Convolution& sizes) {
   constexpr std::int64_t filters_per_tile = 128;
   const std::int64_t tiles = Tiling(sizes).count;
   if (tiles * filters_per_tile >= sizes.input_channels * sizes.output_channels) {
-    return Weights::Way::ahead;
+    const ProductKernels& kernels = product_kernels();
+    // Half a panel leaves the usual micro-kernel too little arithmetic for each value it stores.
+    const bool thin =
+        kernels.multiply_thin != nullptr && 2 * sizes.output_channels <= kernels.panel_width;
+    return thin ? Weights::Way::thin : Weights::Way::ahead;
   }
   return tiles <= few_rows && product_kernels().multiply_filters != nullptr
              ? Weights::Way::in_registers
@@ -28,10 +32,10 @@ Weights::Weights(const gemm::Convolution& sizes, const gemm::Strided<const float
       weight_(weight),
       flipped_(flipped),
       way_(choose_way(sizes)),
-      width_(product_kernels().panel_width),
+      width_(way_ == Way::thin ? product_kernels().lanes : product_kernels().panel_width),
       chains_(ceil_div(sizes.input_channels, chain_length)),
-      block_stride_(way_ == Way::ahead ? Matrices(chain_length, width_).block_stride()
-                                       : Filters<float>::size(width_)) {
+      block_stride_(is_ahead() ? Matrices(chain_length, width_).block_stride()
+                               : Filters<float>::size(width_)) {
   // No other kind of pack has a negative number in second place.
   PackCache::Key key = {reinterpret_cast<std::intptr_t>(weight.data), -block_stride_,
                         flipped ? 1 : 0, sizes.output_channels, sizes.input_channels};
@@ -79,8 +83,8 @@ Buffer Weights::prepare() const {
     const Buffer packed(Filters<float>::size(width_) * sizeof(float));
     for (std::int64_t block = first; block < last; ++block) {
       float* to = buffer.data<float>() + block * block_stride_;
-      pack(block, way_ == Way::ahead ? packed.data<float>() : to);
-      if (way_ == Way::ahead) {
+      pack(block, is_ahead() ? packed.data<float>() : to);
+      if (is_ahead()) {
         transform(filters(block, packed.data<float>()), {chain_length, width_, to});
       }
     }
@@ -94,16 +98,17 @@ std::int64_t Weights::lead() const {
     // The transform reads a whole block at once.
     return block_stride_;
   }
-  return way_ == Way::ahead ? 2 * Matrices(chain_length, width_).point_stride
-                            : Filters<float>::size(2 * product_kernels().lanes);
+  return is_ahead() ? 2 * Matrices(chain_length, width_).point_stride
+                    : Filters<float>::size(2 * product_kernels().lanes);
 }
 
 void Weights::multiply(const Matrices& inputs, std::int64_t rows, std::int64_t panel,
                        const Matrices& sums, Lookahead& lookahead) const {
   const ProductKernels& kernels = product_kernels();
-  const auto multiply = way_ == Way::in_registers ? kernels.multiply_filters : kernels.multiply;
+  const auto by_points = way_ == Way::thin ? kernels.multiply_thin : kernels.multiply;
+  const auto multiply = way_ == Way::in_registers ? kernels.multiply_filters : by_points;
   Matrices right(chain_length, width_);
-  const Buffer memory = way_ == Way::in_cache ? right.allocate(1) : Buffer();
+  const Scratch memory = way_ == Way::in_cache ? right.allocate(1) : Scratch();
   for (std::int64_t chain = 0; chain < chains_; ++chain) {
     const std::int64_t block = panel * chains_ + chain;
     float* const data = data_ + block * block_stride_;

@@ -21,9 +21,12 @@ class Weights {
           PackCache* cache);
 
   /// When they are transformed: all before the first product, a block at a time just before its
-  /// products, or in the micro-kernel.
-  enum class Way { ahead, in_cache, in_registers };
+  /// products, or in the micro-kernel. `thin` is ahead too, in panels of one vector.
+  enum class Way { ahead, thin, in_cache, in_registers };
   Way way() const { return way_; }
+
+  /// The output channels of a panel.
+  std::int64_t width() const { return width_; }
 
   /// Sets `sums` to the product of `rows` rows of `inputs` with one panel.
   void multiply(const Matrices& inputs, std::int64_t rows, std::int64_t panel, const Matrices& sums,
@@ -33,6 +36,7 @@ class Weights {
   Filters<const float> filters(std::int64_t block, const float* data) const;
   void pack(std::int64_t block, float* to) const;
   Buffer prepare() const;
+  bool is_ahead() const { return way_ == Way::ahead || way_ == Way::thin; }
   std::int64_t lead() const;
 
   const gemm::Convolution& sizes_;
