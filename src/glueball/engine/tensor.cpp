@@ -6,6 +6,7 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/base/float_environment.h"
+#include "glueball/base/parallel.h"
 #include "glueball/engine/thread_state.h"
 #include "glueball/engine/value.h"
 #include "glueball/kernels/elementwise/program.h"
@@ -26,7 +27,11 @@ Tensor make_weak(T number) {
 Tensor Tensor::from_bytes(const void* data, const Shape& shape, DType dtype) {
   const engine::Layout layout = engine::Layout::dense(dtype, shape.dims());
   return engine::make_tensor(layout, [&](std::byte* elements) {
-    std::memcpy(elements, data, layout.bytes());
+    // One core cannot keep the memory busy, and a large input would hold up a whole model.
+    constexpr std::int64_t grain = 256 << 10;
+    parallel_ranges(layout.bytes(), grain, [&](std::int64_t first, std::int64_t last) {
+      std::memcpy(elements + first, static_cast<const std::byte*>(data) + first, last - first);
+    });
     if (dtype == DType::boolean) {
       // Kernels rely on a bool being 0 or 1, which bytes from a file need not be.
       std::replace_if(
