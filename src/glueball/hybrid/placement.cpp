@@ -21,9 +21,15 @@ class Placer {
       : graph_(graph), steps_(steps), reads_(graph.buffers.size()) {
     placement_.home_of.resize(graph.buffers.size(), -1);
     for (int i = 0; i < std::ssize(steps); ++i) {
+      int end = i;
+      while (steps[end].feeds_next) {
+        ++end;
+      }
       for_each_read(steps[i], [&](const Use& use) {
+        // What a pipeline reads from outside, it reads until its end.
+        const int step = end > i && !is_within_pipeline(use, i) ? end : i;
         Reads& reads = reads_[use.buffer];
-        reads = {.last_step = i, .several = reads.last_step == i};
+        reads = {.last_step = step, .several = reads.last_step == step};
       });
       if (const Node* kernel = steps[i].kernel) {
         first_donation_ = kernel->op->traits.updates_first_input ? i : i + 1;
@@ -48,6 +54,13 @@ class Placer {
     bool overwritten = false;
   };
   using Candidates = SmallVector<const Use*, 8>;
+
+  /// Whether a stage reads its own kernel's result here, or that of the stage before.
+  bool is_within_pipeline(const Use& use, int stage) const {
+    const Node& kernel = *steps_[stage].kernel;
+    return use.buffer == kernel.outputs[0].buffer ||
+           (stage > 0 && steps_[stage - 1].feeds_next && use.buffer == kernel.inputs[0].buffer);
+  }
 
   void place_kernel(const Node* kernel) {
     for (std::size_t i = 0; kernel != nullptr && i < kernel->outputs.size(); ++i) {

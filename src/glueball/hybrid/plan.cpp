@@ -3,7 +3,9 @@
 #include "glueball/base/float_environment.h"
 #include "glueball/engine/execute.h"
 #include "glueball/engine/timer.h"
+#include "glueball/hybrid/pipelines.h"
 #include "glueball/kernels/elementwise/chain.h"
+#include "glueball/kernels/gemm/pipeline.h"
 
 namespace glueball::hybrid {
 namespace {
@@ -37,6 +39,18 @@ ProfileEvent event_of(const Step& step, std::span<const std::string> blocks) {
   return event;
 }
 
+/// A pipeline is one event, under the block of its first step.
+ProfileEvent event_of(std::span<const Step> steps, std::span<const std::string> blocks) {
+  ProfileEvent event = event_of(steps.front(), blocks);
+  for (const Step& step : steps.subspan(1)) {
+    ProfileEvent next = event_of(step, blocks);
+    event.name += "+" + next.name;
+    event.inputs.insert(event.inputs.end(), next.inputs.begin() + 1, next.inputs.end());
+    event.outputs = std::move(next.outputs);
+  }
+  return event;
+}
+
 }  // namespace
 
 /// One run of a plan. It has all of its memory before the first step.
@@ -63,8 +77,12 @@ class Execution {
 
   void run(std::span<const std::string> blocks) {
     const StandardFloatEnvironment environment;
-    for (const Step& step : plan_.steps_) {
-      engine::timed([&] { run(step); }, [&] { return event_of(step, blocks); });
+    for (auto first = plan_.steps_.begin(); first != plan_.steps_.end();) {
+      const auto last = std::ranges::find(first, plan_.steps_.end(), false, &Step::feeds_next);
+      const std::span<const Step> steps(first, last + 1);
+      engine::timed([&] { first == last ? run(*first) : run_pipeline(steps); },
+                    [&] { return event_of(steps, blocks); });
+      first = last + 1;
     }
     for (Result& result : results_) {
       result.storage->memory = std::move(result.donor != nullptr ? *result.donor : result.fresh);
@@ -95,7 +113,16 @@ class Execution {
 
   std::byte* address(const Use& use) const { return addresses_[use.buffer] + use.offset; }
 
-  void run(const Step& step) {
+  float* floats(const Use& use) const { return reinterpret_cast<float*>(address(use)); }
+
+  kernels::PackCache* packs(const Use& use) const {
+    // A result does not own its memory yet, so nothing may be cached for it.
+    const bool is_input = plan_.placement_.home_of[use.buffer] < 0;
+    return is_input ? bindings_[use.buffer].storage->pack_cache() : nullptr;
+  }
+
+  /// Calls `action` with the addresses of a step's program.
+  void with_memory(const Step& step, const auto& action) const {
     // A program cannot have more operands than terms, so these never allocate.
     SmallVector<const std::byte*, kernels::Program::max_terms> reads;
     SmallVector<std::byte*, max_group_size> writes;
@@ -105,22 +132,55 @@ class Execution {
     for (const Use* use : step.writes) {
       writes.push_back(address(*use));
     }
-    const kernels::Bindings memory{reads.data(), writes.data()};
-    if (step.kernel == nullptr) {
-      step.program->run(memory);
-    } else if (!step.program) {
-      run(*step.kernel, {});
-    } else {
-      run_with_epilogue(step, memory);
+    action(kernels::Bindings{reads.data(), writes.data()});
+  }
+
+  void run(const Step& step) {
+    with_memory(step, [&](const kernels::Bindings& memory) {
+      if (step.kernel == nullptr) {
+        step.program->run(memory);
+      } else if (!step.program) {
+        run(*step.kernel, {});
+      } else {
+        run_with_epilogue(step, memory);
+      }
+    });
+  }
+
+  /// Fills `chain` with all that follows a step's kernel, and says whether that is a chain.
+  bool as_chain(const Step& step, const kernels::Bindings& memory, kernels::Chain& chain) const {
+    if (step.head_is_kept || !step.program) {
+      chain.links.push_back({.target = floats(step.kernel->outputs[0])});
+    }
+    return !step.program || (step.head >= 0 && step.program->as_chain(memory, step.head, chain));
+  }
+
+  /// Runs the steps together if their epilogues and the number of threads allow, or else in turn.
+  void run_pipeline(std::span<const Step> steps) {
+    std::vector<kernels::gemm::Stage> stages;
+    stages.reserve(steps.size());
+    bool chained = true;
+    for (const Step& step : steps) {
+      const Use& weight = step.kernel->inputs[1];
+      stages.push_back({*step.stage, {floats(weight), weight.layout.strides}, packs(weight)});
+      with_memory(step, [&](const kernels::Bindings& memory) {
+        chained = chained && as_chain(step, memory, stages.back().chain);
+      });
+    }
+    if (chained && kernels::gemm::suits_pipeline(stages)) {
+      const Use& input = steps.front().kernel->inputs[0];
+      kernels::gemm::run_pipeline(stages, {floats(input), input.layout.strides},
+                                  floats(steps.back().kernel->outputs[0]));
+      return;
+    }
+    for (const Step& step : steps) {
+      run(step);
     }
   }
 
   void run_with_epilogue(const Step& step, const kernels::Bindings& memory) {
     kernels::Chain chain;
-    if (step.head_is_kept) {
-      chain.links.push_back({.target = reinterpret_cast<float*>(address(*step.reads[step.head]))});
-    }
-    const bool is_chain = step.head >= 0 && step.program->as_chain(memory, step.head, chain);
+    const bool is_chain = as_chain(step, memory, chain);
     const auto work = [&](const kernels::Patch& patch) { step.program->run(memory, patch); };
     run(*step.kernel, {work, is_chain ? &chain : nullptr});
   }
@@ -129,10 +189,7 @@ class Execution {
     SmallVector<engine::Array, 4> inputs;
     SmallVector<engine::Array, 2> outputs;
     for (const Use& use : node.inputs) {
-      // A result does not own its memory yet, so nothing may be cached for it.
-      const bool is_input = plan_.placement_.home_of[use.buffer] < 0;
-      inputs.push_back({&use.layout, address(use),
-                        is_input ? bindings_[use.buffer].storage->pack_cache() : nullptr});
+      inputs.push_back({&use.layout, address(use), packs(use)});
     }
     for (const Use& use : node.outputs) {
       outputs.push_back({&use.layout, address(use)});
@@ -150,7 +207,7 @@ class Execution {
 Plan::Plan(engine::Words key)
     : key_(key.begin(), key.end()),
       graph_(key_),
-      steps_(compile(graph_, fuse(graph_))),
+      steps_(join_convolutions(graph_, compile(graph_, fuse(graph_)))),
       placement_(place(graph_, steps_)) {}
 
 void Plan::run(std::span<const Binding> bindings, std::span<const std::string> blocks) const {

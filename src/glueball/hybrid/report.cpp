@@ -53,6 +53,7 @@ std::string Plan::describe() const {
     const Step& step = steps_[i];
     const Use& result = step.writes.empty() ? step.kernel->outputs[0] : *step.writes.back();
     text += fmt::format("{:>5}  {} -> {}", i + 1, step_text(step), to_string(result.layout));
+    text += step.feeds_next ? ", band by band into the next" : "";
     text += step.writes.size() > 1 ? fmt::format(" and {} more\n", step.writes.size() - 1) : "\n";
   }
   return text + fmt::format("  memory: {} of results; an arena of {} for {} of intermediates\n",

@@ -5,6 +5,7 @@
 
 #include "glueball/hybrid/fusion.h"
 #include "glueball/kernels/elementwise/program.h"
+#include "glueball/kernels/gemm/convolution.h"
 
 namespace glueball::hybrid {
 
@@ -21,6 +22,10 @@ struct Step {
   int head = -1;
   /// Whether anything but the program needs the kernel's result.
   bool head_is_kept = false;
+  /// The kernel's sizes, if it is a convolution that could be a stage of a pipeline.
+  std::optional<kernels::gemm::Convolution> stage;
+  /// Whether it and the next step are in one pipeline, and so may run at the same time.
+  bool feeds_next = false;
 };
 
 /// Compiles `groups`, keeping their order.

@@ -34,13 +34,6 @@ std::int64_t depth_of(const Convolution& sizes) {
   return depth;
 }
 
-double cost_of(const Convolution& sizes) {
-  // Depthwise has a load for each multiply-add and a copy for every few.
-  const double slowdown = is_depthwise(sizes) ? 4 : 1;
-  return slowdown *
-         product_cost(sizes.batch * pixels_of(sizes), depth_of(sizes), sizes.output_channels);
-}
-
 /// The products that a slab takes: one for each group, or one for all the groups of a depthwise.
 struct Grouping {
   explicit Grouping(const Convolution& sizes)
@@ -237,6 +230,24 @@ void lay_out_as_weight(const Convolution& sizes, const T* sums, const Strided<T>
 
 }  // namespace
 
+double cost_of(const Convolution& sizes) {
+  // Depthwise has a load for each multiply-add and a copy for every few.
+  const double slowdown = is_depthwise(sizes) ? 4 : 1;
+  return slowdown *
+         product_cost(sizes.batch * pixels_of(sizes), depth_of(sizes), sizes.output_channels);
+}
+
+template <class T>
+void convolve_directly(const Convolution& sizes, const Strided<const T>& input,
+                       const Strided<const T>& weight, T* output, Epilogue epilogue,
+                       PackCache* cache) {
+  const Dims strides = channels_last_strides(sizes, sizes.output_channels, &Window::output);
+  if (sizes.batch * strides[0] > 0) {
+    const std::int64_t group_stride = sizes.output_channels / sizes.groups * weight.strides[0];
+    correlate<T>({sizes, weight, group_stride, {output, strides}}, input, epilogue, cache);
+  }
+}
+
 template <class T>
 void convolve(const Convolution& sizes, const Strided<const T>& input,
               const Strided<const T>& weight, T* output, Epilogue epilogue, PackCache* cache) {
@@ -246,11 +257,7 @@ void convolve(const Convolution& sizes, const Strided<const T>& input,
       return;
     }
   }
-  const Dims strides = channels_last_strides(sizes, sizes.output_channels, &Window::output);
-  if (sizes.batch * strides[0] > 0) {
-    const std::int64_t group_stride = sizes.output_channels / sizes.groups * weight.strides[0];
-    correlate<T>({sizes, weight, group_stride, {output, strides}}, input, epilogue, cache);
-  }
+  convolve_directly(sizes, input, weight, output, epilogue, cache);
 }
 
 template <class T>
@@ -320,6 +327,8 @@ template void convolve(const Convolution&, const Strided<const float>&, const St
                        float*, Epilogue, PackCache*);
 template void convolve(const Convolution&, const Strided<const double>&,
                        const Strided<const double>&, double*, Epilogue, PackCache*);
+template void convolve_directly(const Convolution&, const Strided<const float>&,
+                                const Strided<const float>&, float*, Epilogue, PackCache*);
 template void convolve_input_gradient(const Convolution&, const Strided<const float>&,
                                       const Strided<const float>&, float*, Epilogue, PackCache*);
 template void convolve_input_gradient(const Convolution&, const Strided<const double>&,

@@ -44,6 +44,15 @@ void convolve(const Convolution& sizes, const Strided<const T>& input,
               const Strided<const T>& weight, T* output, Epilogue epilogue = {},
               PackCache* cache = nullptr);
 
+/// The same as a plain sum of products, whatever the shape.
+template <class T>
+void convolve_directly(const Convolution& sizes, const Strided<const T>& input,
+                       const Strided<const T>& weight, T* output, Epilogue epilogue,
+                       PackCache* cache);
+
+/// The time that the plain sum takes, in multiply-adds at full speed.
+double cost_of(const Convolution& sizes);
+
 /// Computes the input's gradient from the output's, dense and channels-last. It is also the
 /// transposed convolution.
 template <class T>
