@@ -133,11 +133,17 @@ Tensors random_arithmetic(unsigned seed, Tensors values) {
     };
     const Tensor a = pick();
     const Tensor b = pick();
-    const std::array<std::function<Tensor()>, 8> choices = {
-        [&] { return a + b; },       [&] { return a - b; },
-        [&] { return a * b; },       [&] { return a / (b * b + 0.3); },
-        [&] { return 0.7 - a; },     [&] { return a / 3; },
-        [&] { return sqrt(a * a); }, [&] { return 0.1 * a; }};
+    const std::array<std::function<Tensor()>, 10> choices = {
+        [&] { return a + b; },
+        [&] { return a - b; },
+        [&] { return a * b; },
+        [&] { return a / (b * b + 0.3); },
+        [&] { return 0.7 - a; },
+        [&] { return a / 3; },
+        [&] { return sqrt(a * a); },
+        [&] { return 0.1 * a; },
+        [&] { return 0.9 * a - b * 0.2; },
+        [&] { return 0.4 * a / (b * b + 0.3); }};
     values.push_back(choices[random() % choices.size()]());
   }
   return {values.back(), values[values.size() - 3], values[random() % values.size()]};

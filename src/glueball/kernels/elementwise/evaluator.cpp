@@ -4,6 +4,7 @@
 #include "glueball/kernels/elementwise/chain.h"
 #include "glueball/kernels/elementwise/program.h"
 #include "glueball/kernels/elementwise/sweep.h"
+#include "glueball/kernels/prefetch.h"
 
 namespace glueball::kernels {
 
@@ -32,6 +33,7 @@ class Evaluator {
   void run(const Patch& patch) {
     // From this length on, a row computed where it lies beats several copied into one tile.
     constexpr std::int64_t long_row = 128;
+    constexpr std::int64_t rows_ahead = 2;
     const bool by_rows = patch.columns > program_.tile_ / 2 ||
                          (patch.columns >= long_row && patch.columns % granule == 0);
     if (patch.rows == 1 || patch.columns == patch.pitch) {
@@ -40,6 +42,10 @@ class Evaluator {
       run_range(patch.first + swept, count - swept);
     } else if (by_rows) {
       for (std::int64_t row = 0; row < patch.rows; ++row) {
+        if (row + rows_ahead < patch.rows) {
+          prefetch(patch.first + (row + rows_ahead) * patch.pitch,
+                   std::min(patch.columns, program_.tile_));
+        }
         run_range(patch.first + row * patch.pitch, patch.columns);
       }
     } else {
@@ -107,9 +113,23 @@ class Evaluator {
         return 0;
       }
     }
+    sweep.finish();
     const std::int64_t swept = count / Sweep::stride * Sweep::stride;
     sweep.run(first, swept);
     return swept;
+  }
+
+  /// Asks for a range of every whole array. The processor foresees no jump between rows.
+  [[gnu::always_inline]] void prefetch(std::int64_t first, std::int64_t count) const {
+    for (std::size_t i = 0; i < program_.inputs_.size(); ++i) {
+      if (const Program::Input& input = program_.inputs_[i]; input.identity) {
+        prefetch_elements(bindings_.inputs[i] + first * size(input.term), count * size(input.term));
+      }
+    }
+    for (std::size_t i = 0; i < program_.outputs_.size(); ++i) {
+      const int term = program_.outputs_[i];
+      prefetch_elements(bindings_.outputs[i] + first * size(term), count * size(term));
+    }
   }
 
   void run_range(std::int64_t first, std::int64_t count) {

@@ -45,7 +45,12 @@ HWY_INLINE void make_move(const Sweep::Move& move, std::int64_t first, std::arra
   const WholeVector<float> whole;
   float* const data = move.data + (move.extent == Sweep::Extent::array ? first : 0);
   const auto combine = [&](auto function) HWY_ATTR {
-    if (move.extent == Sweep::Extent::number) {
+    if (move.factor != nullptr) {
+      const V factor = splat(*move.factor);
+      for_each_register([&](int j) HWY_ATTR {
+        x[j] = function(x[j], hn::Mul(whole.load(data + j * lanes), factor));
+      });
+    } else if (move.extent == Sweep::Extent::number) {
       const V y = splat(*data);
       for_each_register([&](int j) HWY_ATTR { x[j] = function(x[j], y); });
     } else if (move.extent == Sweep::Extent::none) {
@@ -126,13 +131,28 @@ void Sweep::add_move(Action action, const Value& operand) {
   moves_.push_back({.action = action,
                     .extent = in_registers ? Extent::none : operand.extent,
                     .prefetches = is_new && operand.extent == Extent::array,
-                    .data = operand.data});
+                    .data = operand.data,
+                    .factor = in_registers ? nullptr : operand.factor});
 }
 
-bool Sweep::append(Opcode opcode, const Value& result, const Value& a, const Value& b) {
+bool Sweep::defer_product(const Value& result, const Value& elements, const Value& factor) {
+  if (result.extent != Extent::none || factor.extent != Extent::number ||
+      elements.term == latest_ || elements.factor != nullptr) {
+    return false;
+  }
+  deferred_ = {result.term, elements.extent, elements.data, factor.data};
+  return true;
+}
+
+bool Sweep::append(Opcode opcode, const Value& result, Value a, Value b) {
   const auto* rule = std::ranges::find(rules, opcode, &Rule::opcode);
   if (rule == rules.end()) {
     return false;
+  }
+  a = a.term == deferred_.term ? deferred_ : a;
+  b = b.term == deferred_.term ? deferred_ : b;
+  if (opcode == Opcode::multiply && (defer_product(result, a, b) || defer_product(result, b, a))) {
+    return true;
   }
   const bool swapped = a.term != latest_ && b.term == latest_;
   if (a.term != latest_ && !swapped) {
@@ -145,6 +165,20 @@ bool Sweep::append(Opcode opcode, const Value& result, const Value& a, const Val
     add_move(Action::store, result);
   }
   return true;
+}
+
+void Sweep::finish() {
+  for (std::size_t i = moves_.size(); i-- > 0;) {
+    const Move& move = moves_[i];
+    if (move.action == Action::store && move.extent == Extent::scratch) {
+      const Move* next = std::find_if(moves_.begin() + i + 1, moves_.end(), [&](const Move& later) {
+        return later.data == move.data && later.extent == Extent::scratch;
+      });
+      if (next == moves_.end() || next->action == Action::store) {
+        moves_.erase(&move);
+      }
+    }
+  }
 }
 
 void Sweep::run(std::int64_t first, std::int64_t count) const {

@@ -32,6 +32,8 @@ class Sweep {
     int term = -1;
     Extent extent = Extent::none;
     float* data = nullptr;
+    /// A number that the elements in memory are still to be multiplied by, or null.
+    const float* factor = nullptr;
   };
 
   /// What happens to the latest result `x`, given the operand `y`.
@@ -54,20 +56,27 @@ class Sweep {
     /// Set for the first move on an array.
     bool prefetches;
     float* data;
+    const float* factor;
   };
 
   /// Appends `result = a opcode b`, or returns false if there is no move for that. A result that
   /// only the next instruction reads may have no extent.
-  bool append(Opcode opcode, const Value& result, const Value& a, const Value& b);
+  bool append(Opcode opcode, const Value& result, Value a, Value b);
+
+  /// Drops the stores to scratch space that no move reads. Call it after the last `append`.
+  void finish();
 
   /// Computes `count` elements from `first` on. `count` is a multiple of `stride`.
   void run(std::int64_t first, std::int64_t count) const;
 
  private:
   void add_move(Action action, const Value& operand);
+  bool defer_product(const Value& result, const Value& elements, const Value& factor);
 
   SmallVector<Move, 3 * max_instructions> moves_;
   int latest_ = -1;
+  /// A product that the move which reads it will form, so that the latest result keeps its place.
+  Value deferred_;
 };
 
 }  // namespace glueball::kernels
