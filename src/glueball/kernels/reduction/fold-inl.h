@@ -42,9 +42,9 @@ HWY_INLINE hn::TFromD<D> fold_lanes(D /*d*/, hn::Vec<D> v) {
   }
 }
 
-/// Reduces a row of at most one block.
-template <class Fold, class T>
-HWY_NOINLINE T fold_block(const T* x, std::int64_t length) {
+/// Reduces the vectors `term(i, part)` of the elements `[first, last)`: at most one block.
+template <class Fold, class T, class Term>
+HWY_INLINE T fold_terms(std::int64_t first, std::int64_t last, const Term& term) {
   const WholeVector<T> whole;
   constexpr int vectors = reduction_lanes / lanes_of<T>;
   std::array<VectorOf<T>, vectors> lanes;
@@ -52,20 +52,19 @@ HWY_NOINLINE T fold_block(const T* x, std::int64_t length) {
   for (int v = 0; v < vectors; ++v) {
     lanes[v] = splat<T>(Fold::identity);
   }
-  std::int64_t first = 0;
-  for (; first + reduction_lanes <= length; first += reduction_lanes) {
+  for (; first + reduction_lanes <= last; first += reduction_lanes) {
     HWY_UNROLL(16)
     for (int v = 0; v < vectors; ++v) {
-      lanes[v] = Fold::fold(lanes[v], whole.load(x + first + v * lanes_of<T>));
+      lanes[v] = Fold::fold(lanes[v], term(first + v * lanes_of<T>, whole));
     }
   }
   HWY_UNROLL(16)
   for (int v = 0; v < vectors; ++v, first += lanes_of<T>) {
-    if (first + lanes_of<T> <= length) {
-      lanes[v] = Fold::fold(lanes[v], whole.load(x + first));
-    } else if (first < length) {
-      const PartVector<T> part(length - first);
-      lanes[v] = Fold::fold(lanes[v], part.pad(part.load(x + first), Fold::identity));
+    if (first + lanes_of<T> <= last) {
+      lanes[v] = Fold::fold(lanes[v], term(first, whole));
+    } else if (first < last) {
+      const PartVector<T> part(last - first);
+      lanes[v] = Fold::fold(lanes[v], part.pad(term(first, part), Fold::identity));
     }
   }
   HWY_UNROLL(4)
@@ -78,6 +77,13 @@ HWY_NOINLINE T fold_block(const T* x, std::int64_t length) {
   return fold_lanes<Fold>(hn::ScalableTag<T>(), lanes[0]);
 }
 
+/// Reduces a row of at most one block.
+template <class Fold, class T>
+HWY_NOINLINE T fold_block(const T* x, std::int64_t length) {
+  return fold_terms<Fold, T>(0, length,
+                             [x](std::int64_t i, auto part) HWY_ATTR { return part.load(x + i); });
+}
+
 /// Reduces a row of any length on the calling thread.
 template <class Fold, class T>
 T fold_row(const T* x, std::int64_t length) {
@@ -88,6 +94,19 @@ T fold_row(const T* x, std::int64_t length) {
   SmallVector<T, 256> results;
   for (std::int64_t first = 0; first < length; first += reduction_block) {
     results.push_back(fold_block<Fold>(x + first, std::min(reduction_block, length - first)));
+  }
+  return fold_row<Fold>(results.data(), std::ssize(results));
+}
+
+/// The same for a row that is never stored, whose vector at `i` is `term(i, part)`.
+template <class Fold, class T, class Term>
+HWY_INLINE T fold_row_of(std::int64_t length, const Term& term) {
+  if (length <= reduction_block) {
+    return fold_terms<Fold, T>(0, length, term);
+  }
+  SmallVector<T, 256> results;
+  for (std::int64_t first = 0; first < length; first += reduction_block) {
+    results.push_back(fold_terms<Fold, T>(first, std::min(first + reduction_block, length), term));
   }
   return fold_row<Fold>(results.data(), std::ssize(results));
 }
