@@ -98,6 +98,21 @@ TEST(Attention, ACausalQueryHasTheSameBitsAloneAsAmongOthers) {
   }
 }
 
+TEST(Attention, WeightsThatUnderflowGraduallyHaveTheSameBitsOnEveryMachine) {
+  // With these values, a query's result is the weight of the second key.
+  const Tensor query = reshape(arange(0.0, 110.0, 0.25), {440, 1});
+  const auto weights = [&] {
+    return scaled_dot_product_attention(query, asarray({0.F, -1.F}, {2, 1}),
+                                        asarray({0.F, 1.F}, {2, 1}));
+  };
+  const Tensor expected = weights();
+  for (int i = 0; i < 440; ++i) {
+    const double exact = 1 / (1 + std::exp(i / 4.0));
+    EXPECT_NEAR((expected[{i, 0}].item<double>()), exact, exact * 0x1p-22 + 0x1p-149) << i;
+  }
+  for_each_equivalent_machine([&] { EXPECT_TRUE(same_bits(weights(), expected)); });
+}
+
 TEST(Attention, AQueryThatSeesNoKeyGivesZerosWhateverTheKeysHold) {
   const Tensor spoilt = full({3, 2}, NAN);
   EXPECT_TRUE(holds(scaled_dot_product_attention(ones({1, 2}), spoilt, spoilt,

@@ -9,6 +9,7 @@
 
 #include <limits>
 #include <numbers>
+#include <type_traits>
 
 #include "glueball/kernels/math/primitives-inl.h"
 
@@ -69,6 +70,33 @@ HWY_INLINE V exp(D d, V x, Low... low) {
   const auto vanishes = x < constant(d, exp_underflow<D>);
   const V bounded = hn::IfThenZeroElse(vanishes, at_most(d, x, exp_overflow<D>));
   return hn::IfThenZeroElse(vanishes, exp_value(d, exp_parts(d, bounded, low...)));
+}
+
+/// exp(x) for an `x` that is not positive, in half the instructions: it needs no guard against
+/// overflow, and is content with an error of about one ulp.
+template <class D, class V>
+HWY_INLINE V decay(D d, V x) {
+  using C = CoefficientsFor<D>;
+  const V one = constant(d, 1);
+  const auto vanishes = x < constant(d, exp_underflow<D>);
+  const V bounded = hn::IfThenZeroElse(vanishes, x);
+  const V shifter = constant(d, integer_shifter<D> + 2 * exponent_bias<D>);
+  const V shifted = hn::MulAdd(bounded, constant(d, std::numbers::log2e), shifter);
+  const V k = shifted - shifter;
+  const V reduced =
+      hn::NegMulAdd(k, hn::Set(d, C::ln2[1]), hn::NegMulAdd(k, hn::Set(d, C::ln2[0]), bounded));
+  const V slope = hn::MulAdd(polynomial(d, reduced, C::exp), reduced, one);
+  const V fraction = hn::MulAdd(slope, reduced, one);
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (std::is_same_v<V, hn::Vec512<float>>) {
+    // One instruction that rounds as the two products below do. Highway 1.0 does not offer it.
+    return V{_mm512_maskz_scalef_ps(hn::Not(vanishes).raw, fraction.raw, k.raw)};
+  }
+#endif
+  const auto half = hn::ShiftRight<1>(bits_of(d, shifted));
+  const V first = hn::BitCast(d, hn::ShiftLeft<mantissa_bits<D>>(half));
+  const V second = hn::BitCast(d, hn::ShiftLeft<mantissa_bits<D>>(bits_of(d, shifted) - half));
+  return hn::IfThenZeroElse(vanishes, fraction * first * second);
 }
 
 /// exp(x) - 1, accurate near zero.

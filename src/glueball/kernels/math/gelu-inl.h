@@ -15,13 +15,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace glueball::kernels::HWY_NAMESPACE {
 
-/// exp(x) for an `x` that is not positive, which needs no guard against overflow.
-template <class D, class V>
-HWY_INLINE V decay(D d, V x) {
-  const auto vanishes = x < constant(d, exp_underflow<D>);
-  return hn::IfThenZeroElse(vanishes, exp_value(d, exp_parts(d, hn::IfThenZeroElse(vanishes, x))));
-}
-
 /// The normal distribution beyond |x|, as `bell * ratio`, where `bell` is exp(-x^2 / 2).
 template <class D>
 struct NormalTail {

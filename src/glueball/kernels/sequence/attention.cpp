@@ -10,6 +10,7 @@
 #include "glueball/kernels/gemm/block.h"
 #include "glueball/kernels/gemm/rearrange.h"
 #include "glueball/kernels/gemm/schedule.h"
+#include "glueball/kernels/prefetch.h"
 #include "glueball/kernels/sequence/scores.h"
 
 namespace glueball::kernels {
@@ -235,6 +236,20 @@ void clear_rows(const Heads<T>& out, std::int64_t head, Range rows) {
   }
 }
 
+/// Asks for those `rows` of a head that exist. A short head has too little arithmetic to hide the
+/// wait for its rows.
+template <class T>
+[[gnu::always_inline]] inline void prefetch(const Heads<T>& heads, std::int64_t head, Range rows) {
+  if (heads.columns.stride != 1) {
+    return;
+  }
+  const T* const first = heads[head];
+  const std::int64_t end = std::min(rows.first + rows.count, heads.rows.extent);
+  for (std::int64_t row = rows.first; row < end; ++row) {
+    prefetch_elements(first + row * heads.rows.stride, heads.columns.extent);
+  }
+}
+
 }  // namespace
 
 template <class T>
@@ -252,11 +267,18 @@ void attend(const Attention<T>& attention, const Heads<T>& out) {
       const gemm::Panels<T> values = value_side(head, {0, block.visible_to(end - 1)});
       for (std::int64_t query = begin; query < end; query += block_queries) {
         const Range rows = {query, std::min(block_queries, end - query)};
+        const std::int64_t next = std::min(task + 1, last - 1) / parts;
+        prefetch(attention.query, next, rows);
+        prefetch(attention.key, next, rows);
         block.weigh(head, rows);
+        prefetch(attention.value, next, rows);
+        prefetch(out, next, rows);
         block.gather(block.weights().data, values, out, out_offsets);
         // Its weights are zeros, but the values that it does not see may be anything.
         for (std::int64_t i = 0; i < rows.count; ++i) {
-          clear_rows(out, head, {query + i, block.is_blind(i) ? 1 : 0});
+          if (block.is_blind(i)) {
+            clear_rows(out, head, {query + i, 1});
+          }
         }
       }
     }
@@ -285,12 +307,21 @@ void attention_gradients(const Attention<T>& attention, const Heads<const T>& gr
       for (std::int64_t i = ceil_div(queries, block_queries); i-- > 0;) {
         const Range rows = {i * block_queries,
                             std::min(block_queries, queries - i * block_queries)};
+        // The requests are spread out, as a burst of them would wait like the reads themselves.
+        const std::int64_t next = std::min(head + 1, last - 1);
+        prefetch(attention.query, next, rows);
         block.weigh(head, rows);
+        prefetch(attention.key, next, rows);
         block.match(attention.value, value_offsets, grad, slopes);
+        prefetch(attention.value, next, rows);
         score_kernels<T>().softmax_gradient(block.weights(), slopes);
+        prefetch(grad, next, rows);
         block.gather(slopes, key_rows, out.query, out_offsets[0]);
+        prefetch(out.query, next, rows);
         block.scatter(slopes, query_side(head, rows), out.key, out_offsets[1]);
+        prefetch(out.key, next, rows);
         block.scatter(block.weights().data, grad_side(head, rows), out.value, out_offsets[2]);
+        prefetch(out.value, next, rows);
       }
     }
   });

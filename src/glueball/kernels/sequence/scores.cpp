@@ -32,14 +32,20 @@ HWY_INLINE VectorOf<T> sum_over_keys(std::int64_t keys, const Term& term) {
   return total;
 }
 
-/// Applies the bias and the causal limit to one vector of columns, and returns their maxima.
-/// The target's own `Max` will do, as a NaN spoils its column through the sum.
+/// Applies the bias and the causal limit to the first `keys` of one vector of columns, and returns
+/// their maxima. The target's own `Max` will do, as a NaN spoils its column through the sum.
 template <class T>
-HWY_INLINE VectorOf<T> mask_columns(const Scores<T> scores, std::int64_t column) {
+HWY_INLINE VectorOf<T> mask_columns(const Scores<T> scores, std::int64_t column,
+                                    std::int64_t keys) {
   const hn::ScalableTag<T> d;
   const VectorOf<T> hidden = hn::Neg(infinity(d));
+  const std::int64_t open =
+      scores.bias != nullptr ? 0 : std::clamp<std::int64_t>(scores.visible + column, 0, keys);
   VectorOf<T> largest = hidden;
-  for (std::int64_t key = 0; key < scores.keys; ++key) {
+  for (std::int64_t key = 0; key < open; ++key) {
+    largest = hn::Max(largest, hn::LoadU(d, scores.data + key * block_queries + column));
+  }
+  for (std::int64_t key = open; key < keys; ++key) {
     const std::int64_t offset = key * block_queries + column;
     VectorOf<T> score = hn::LoadU(d, scores.data + offset);
     if (scores.bias != nullptr) {
@@ -47,7 +53,7 @@ HWY_INLINE VectorOf<T> mask_columns(const Scores<T> scores, std::int64_t column)
       score = hn::IfThenElse(bias == hidden, hidden, score + bias);
     }
     if (const std::int64_t too_early = key + 1 - scores.visible - column; too_early > 0) {
-      score = hn::IfThenElse(hn::FirstN(d, std::min(too_early, lanes_of<T>)), hidden, score);
+      score = hn::IfThenElse(hn::FirstN(d, too_early), hidden, score);
     }
     hn::StoreU(score, d, scores.data + offset);
     largest = hn::Max(largest, score);
@@ -61,16 +67,23 @@ void softmax_columns(const Scores<T>& scores, T* totals) {
   const std::int64_t keys = scores.keys;
   for (std::int64_t column = 0; column < scores.queries; column += lanes_of<T>) {
     T* const x = scores.data + column;
-    const VectorOf<T> shift = mask_columns(scores, column);
-    const VectorOf<T> total = sum_over_keys<T>(keys, [&](std::int64_t offset) HWY_ATTR {
-      const VectorOf<T> power = exp(d, hn::LoadU(d, x + offset) - shift);
+    // No lane sees a later key, so those would only add zeros to the total.
+    const std::int64_t seen =
+        std::clamp<std::int64_t>(scores.visible + column + lanes_of<T> - 1, 0, keys);
+    const VectorOf<T> shift = mask_columns(scores, column, seen);
+    const VectorOf<T> total = sum_over_keys<T>(seen, [&](std::int64_t offset) HWY_ATTR {
+      const VectorOf<T> power = decay(d, hn::LoadU(d, x + offset) - shift);
       hn::StoreU(power, d, x + offset);
       return power;
     });
     hn::StoreU(total, d, totals + column);
     const VectorOf<T> factor = hn::IfThenZeroElse(total == hn::Zero(d), splat<T>(1) / total);
-    for (std::int64_t offset = 0; offset < keys * block_queries; offset += block_queries) {
-      hn::StoreU(hn::LoadU(d, x + offset) * factor, d, x + offset);
+    for (std::int64_t key = 0; key < seen; ++key) {
+      hn::StoreU(hn::LoadU(d, x + key * block_queries) * factor, d, x + key * block_queries);
+    }
+    // A NaN spoils these too, so that no weight depends on the width of a vector.
+    for (std::int64_t key = seen; key < keys; ++key) {
+      hn::StoreU(hn::Zero(d) * factor, d, x + key * block_queries);
     }
   }
 }
