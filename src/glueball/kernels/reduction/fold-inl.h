@@ -152,17 +152,15 @@ void fold_column_block(const ColumnBlock& block, const Terms terms, T* scratch,
     WholeVector<T>().store(splat<T>(Fold::identity), scratch + i);
   }
   const std::int64_t run_rows = rows_in_run(block.row_stride);
-  for (std::int64_t lane = 0; lane < live; lane += run_rows) {
+  for (std::int64_t row = 0; row < block.rows; row += run_rows) {
     std::array<T*, N> lanes;
     for (std::size_t n = 0; n < N; ++n) {
-      lanes[n] = scratch + n * room + lane * width;
+      lanes[n] = scratch + n * room + row % reduction_lanes * width;
     }
-    for (std::int64_t row = lane; row < block.rows; row += reduction_lanes) {
-      const std::int64_t offset = block.offset + row * block.row_stride;
-      fold_run<Fold>(lanes, std::min(run_rows, block.rows - row) * width,
-                     [terms, offset, column = block.column](std::int64_t i, auto part)
-                         HWY_ATTR { return terms(offset + i, column + i, part); });
-    }
+    const std::int64_t offset = block.offset + row * block.row_stride;
+    fold_run<Fold>(lanes, std::min(run_rows, block.rows - row) * width,
+                   [terms, offset, column = block.column](std::int64_t i, auto part)
+                       HWY_ATTR { return terms(offset + i, column + i, part); });
   }
   for (std::size_t n = 0; n < N; ++n) {
     fold_column_lanes<Fold>(scratch + n * room, live, width);
