@@ -17,7 +17,7 @@ namespace {
 using Stages = std::span<const Stage>;
 
 // The lines between the stages share the smallest L2 in use, 512 KiB, with the weights.
-constexpr std::int64_t band_elements = 64 << 10;
+constexpr std::int64_t band_elements = 96 << 10;
 
 // Neighbouring parts both compute the lines that both read. This much more work is still a gain.
 constexpr double most_repeated_share = 0.15;
