@@ -70,7 +70,11 @@ struct Blocking {
 
 /// Whether the units of `cut` can be shared out so that no thread has a fifth more than is fair.
 bool shares_evenly(const Cut& cut, int threads) {
-  const std::int64_t largest = ceil_div(ceil_div(cut.extent, cut.unit), threads) * cut.unit;
+  const Cut shares = {cut.extent, cut.unit, threads};
+  std::int64_t largest = 0;
+  for (int i = 0; i < threads; ++i) {
+    largest = std::max(largest, shares[i].count);
+  }
   return 5 * largest * threads < 6 * cut.extent;
 }
 

@@ -38,8 +38,13 @@ struct Cut {
     }
     const std::int64_t units = ceil_div(extent, unit);
     const std::int64_t longer = units % count;
-    const std::int64_t first = (units / count * i + std::min(i, longer)) * unit;
-    return {first, std::min((units / count + (i < longer ? 1 : 0)) * unit, extent - first)};
+    // A last unit that is not whole goes to a longer piece: 49 by sixes is 24 + 25, not 30 + 19.
+    const std::int64_t first_longer = extent % unit == 0 ? 0 : count - longer;
+    const auto start = [&](std::int64_t piece) {
+      const std::int64_t extra = std::clamp<std::int64_t>(piece - first_longer, 0, longer);
+      return std::min((units / count * piece + extra) * unit, extent);
+    };
+    return {start(i), start(i + 1) - start(i)};
   }
 };
 
