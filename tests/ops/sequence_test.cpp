@@ -130,7 +130,7 @@ Tensor joined(const Unrolled& all) { return concat({all.outputs, stack(all.state
 
 TEST(Lstm, AgreesWithAScanOfItsCell) {
   for (const Dims& sizes : {Dims{3, 1, 131}, Dims{3, 14, 128}, Dims{2, 101, 19}, Dims{5, 3, 1},
-                            Dims{0, 2, 3}, Dims{2, 0, 3}}) {
+                            Dims{4, 23, 70}, Dims{2, 7, 150}, Dims{0, 2, 3}, Dims{2, 0, 3}}) {
     const std::int64_t batch = sizes[1];
     const std::int64_t units = sizes[2];
     const Tensors inputs = {sample({sizes[0], batch, 4 * units}, 1), sample({batch, units}, 2),

@@ -4,6 +4,7 @@
 
 #include "glueball/base/memory.h"
 #include "glueball/base/parallel.h"
+#include "glueball/base/thread_limit.h"
 #include "glueball/kernels/gemm/matmul.h"
 #include "glueball/kernels/gemm/packed.h"
 #include "glueball/kernels/gemm/product.h"
@@ -31,6 +32,9 @@ constexpr int gate_count = 4;
 constexpr std::int64_t task_units = 64;
 // The gates of this many samples are still in L2 when the cell reads them.
 constexpr std::int64_t task_rows = 16 * gemm::tile_rows;
+// A thread that reads all the weights in each step needs a sample for each so many bytes of them,
+// since more of them come from further off. A task's worth of samples pays for any distance.
+constexpr std::int64_t weight_bytes_per_sample = 64 << 10;
 
 /// The index of the step that is taken after `taken` others.
 std::int64_t step_at(const Lstm& lstm, std::int64_t taken) {
@@ -39,6 +43,40 @@ std::int64_t step_at(const Lstm& lstm, std::int64_t taken) {
 
 bool is_real(const Lstm& lstm, std::int64_t step, std::int64_t row) {
   return lstm.is_real == nullptr || lstm.is_real[step * lstm.batch + row];
+}
+
+int threads_for(const Lstm& lstm, std::int64_t rows) {
+  return gemm::threads_for(gemm::product_cost(rows, lstm.units, gate_count * lstm.units));
+}
+
+/// Calls `run(rows)` for groups of samples that cover the batch. Samples are independent, so a
+/// thread with a group of its own waits for no other between steps. But it reads all the weights in
+/// each step, which takes enough samples to pay for. With fewer, `run` shares out each step.
+template <class T>
+void for_each_group(const Lstm& lstm, FunctionRef<void(Range)> run) {
+  const int threads = threads_for(lstm, lstm.steps * lstm.batch);
+  const std::int64_t bytes = gate_count * lstm.units * lstm.units * std::int64_t{sizeof(T)};
+  const std::int64_t least_rows = std::min(ceil_div(bytes, weight_bytes_per_sample), task_rows);
+  if (threads == 1 || lstm.batch < threads * least_rows) {
+    run({0, lstm.batch});
+    return;
+  }
+  const gemm::Cut groups = {lstm.batch, 1, threads};
+  parallel_for(groups.count, [&](std::int64_t i) {
+    const ThreadLimit alone(1);
+    run(groups[i]);
+  });
+}
+
+/// Asks for `count` elements in each of `rows` rows. Those of a sequence are too short and too far
+/// apart for the processor to foresee.
+template <class T>
+void prefetch_rows(const T* first, gemm::Axis rows, std::int64_t count) {
+  for (std::int64_t row = 0; row < rows.extent; ++row) {
+    for (std::int64_t i = 0; i < count; i += block_alignment / sizeof(T)) {
+      __builtin_prefetch(first + row * rows.stride + i, 0, 2);
+    }
+  }
 }
 
 /// The state after `taken` steps, from the first state and the sequence of the others.
@@ -61,10 +99,17 @@ class Forward {
                 panel_width_, lstm.packs) {}
 
   void run() const {
-    const int threads =
-        gemm::threads_for(gemm::product_cost(lstm_.batch, lstm_.units, gate_count * lstm_.units));
+    for_each_group<T>(lstm_, [&](Range group) { run_steps(group); });
+    const std::int64_t size = lstm_.batch * lstm_.units;
+    std::copy_n(hidden_after(lstm_.steps), size, elements<T>(out_.last_hidden));
+    std::copy_n(memory_after(lstm_.steps), size, elements<T>(out_.last_memory));
+  }
+
+ private:
+  void run_steps(Range group) const {
+    const int threads = threads_for(lstm_, group.count);
     const gemm::Cut units = gemm::Cut::at_most(task_units, lstm_.units, panel_width_);
-    gemm::Cut rows = gemm::Cut::at_most(task_rows, lstm_.batch, gemm::tile_rows);
+    gemm::Cut rows = gemm::Cut::at_most(task_rows, group.count, gemm::tile_rows);
     while (!gemm::balanced(units.count * rows.count, threads) && rows.divisible()) {
       ++rows.count;
     }
@@ -72,16 +117,13 @@ class Forward {
     for (std::int64_t taken = 0; taken < lstm_.steps; ++taken) {
       parallel_ranges(tasks, threads > 1 ? 1 : tasks, [&](std::int64_t first, std::int64_t last) {
         for (std::int64_t task = first; task < last; ++task) {
-          advance(taken, rows[task % rows.count], units[task / rows.count]);
+          const Range part = rows[task % rows.count];
+          advance(taken, {group.first + part.first, part.count}, units[task / rows.count]);
         }
       });
     }
-    const std::int64_t size = lstm_.batch * lstm_.units;
-    std::copy_n(hidden_after(lstm_.steps), size, elements<T>(out_.last_hidden));
-    std::copy_n(memory_after(lstm_.steps), size, elements<T>(out_.last_memory));
   }
 
- private:
   const T* hidden_after(std::int64_t taken) const {
     return state_after<T>(lstm_, taken, first_hidden_, out_.hidden);
   }
@@ -108,6 +150,7 @@ class Forward {
           .first = (first_row * gate_count + gate) * width + units.first,
           .out_rows = {{rows.count, gate_count * width}}};
       product.packed.data += units.first / panel_width_ * product.packed.stride;
+      prefetch_rows(inputs_ + product.first, product.out_rows[0], units.count);
       gemm::multiply(product, {0, width}, 1);
     }
     for (std::int64_t row = rows.first; row < rows.first + rows.count; ++row) {
@@ -183,47 +226,69 @@ class Backward {
  public:
   Backward(const Lstm& lstm, const LstmGradients& arrays) : lstm_(lstm), arrays_(arrays) {}
 
-  // Each step's cell is the epilogue of the product that brings it the next step's gradient.
   void run() const {
     const std::int64_t size = lstm_.batch * lstm_.units;
-    const std::int64_t width = gate_count * lstm_.units;
     std::copy_n(elements<T>(arrays_.given.last_hidden), size, elements<T>(arrays_.first_hidden));
     std::copy_n(elements<T>(arrays_.given.last_memory), size, elements<T>(arrays_.first_memory));
-    for (std::int64_t row = 0; lstm_.steps > 0 && row < lstm_.batch; ++row) {
-      differentiate(lstm_.steps - 1, row, {0, lstm_.units});
-    }
     PackCache own_packs;
-    const Buffer product(size * sizeof(T));
+    PackCache& packs = lstm_.packs != nullptr ? *lstm_.packs : own_packs;
+    for_each_group<T>(lstm_, [&](Range group) { run_steps(group, packs); });
+  }
+
+ private:
+  // Each step's cell is the epilogue of the product that brings it the next step's gradient.
+  void run_steps(Range group, PackCache& packs) const {
+    const std::int64_t width = gate_count * lstm_.units;
+    for (std::int64_t i = 0; lstm_.steps > 0 && i < group.count; ++i) {
+      differentiate(lstm_.steps - 1, group.first + i, {0, lstm_.units});
+    }
+    const Buffer product(group.count * lstm_.units * sizeof(T));
     for (std::int64_t taken = lstm_.steps; taken-- > 0;) {
-      const auto epilogue = [&](const Patch& patch) { go_on(taken, product.data<T>(), patch); };
-      const T* slopes = elements<T>(arrays_.inputs) + step_at(lstm_, taken) * lstm_.batch * width;
-      gemm::matmul<T>({.left = {slopes, {{lstm_.batch, width}}, {{width, 1}}},
+      const auto epilogue = [&](const Patch& patch) {
+        go_on(taken, group, product.data<T>(), patch);
+      };
+      const std::int64_t first_row = step_at(lstm_, taken) * lstm_.batch + group.first;
+      const T* slopes = elements<T>(arrays_.inputs) + first_row * width;
+      gemm::matmul<T>({.left = {slopes, {{group.count, width}}, {{width, 1}}},
                        .right = {elements<T>(lstm_.weight),
                                  {{width, lstm_.gate_stride}},
                                  {{lstm_.units, lstm_.unit_stride}}},
                        .out = product.data<T>(),
                        .epilogue = epilogue,
-                       .cache = lstm_.packs != nullptr ? lstm_.packs : &own_packs});
+                       .cache = &packs});
     }
   }
 
- private:
   /// Takes a `patch` of what one step passes to the hidden state before it, into the step before.
-  void go_on(std::int64_t taken, const T* product, const Patch& patch) const {
+  void go_on(std::int64_t taken, Range group, const T* product, const Patch& patch) const {
+    T* const to_hidden = elements<T>(arrays_.first_hidden) + group.first * lstm_.units;
     for (std::int64_t run = 0; run < patch.rows; ++run) {
       std::int64_t first = patch.first + run * patch.pitch;
       for (const std::int64_t end = first + patch.columns; first < end;) {
-        const std::int64_t row = first / lstm_.units;
-        const Range units = {first % lstm_.units, std::min(end, (row + 1) * lstm_.units) - first};
+        const std::int64_t row = group.first + first / lstm_.units;
+        const std::int64_t unit = first % lstm_.units;
+        const Range units = {unit, std::min(end - first, lstm_.units - unit)};
         if (is_real(lstm_, step_at(lstm_, taken), row)) {
-          std::copy_n(product + first, units.count, elements<T>(arrays_.first_hidden) + first);
+          std::copy_n(product + first, units.count, to_hidden + first);
         }
         if (taken > 0) {
+          prefetch_cell(taken - 1, std::min(row + 2, group.first + group.count - 1), units);
           differentiate(taken - 1, row, units);
         }
         first += units.count;
       }
     }
+  }
+
+  /// Asks for the sequences that `differentiate` will touch.
+  void prefetch_cell(std::int64_t taken, std::int64_t row, Range units) const {
+    const std::int64_t width = lstm_.units;
+    const std::int64_t step = step_at(lstm_, taken);
+    const std::int64_t gates = (step * lstm_.batch + row) * gate_count * width + units.first;
+    prefetch_rows(elements<T>(arrays_.gates) + gates, {gate_count, width}, units.count);
+    prefetch_rows(elements<T>(arrays_.inputs) + gates, {gate_count, width}, units.count);
+    const T* const last_memory = state_after<T>(lstm_, taken, lstm_.first_memory, arrays_.memory);
+    prefetch_rows(last_memory + row * width + units.first, {}, units.count);
   }
 
   // It rounds just as `unroll_backwards` in ops/lstm.cpp does.

@@ -5,9 +5,9 @@
 #include "glueball/base/dtype.h"
 #include "glueball/kernels/pack_cache.h"
 
-// The recurrent part of an LSTM over a whole sequence, with one parallel loop a step. Arrays are
-// dense unless they say otherwise. A sequence is (steps, batch, units), or has four times the units
-// if it holds the input, forget, cell and output gates. A state is (batch, units).
+// The recurrent part of an LSTM over a whole sequence, shared out by samples or by units. Arrays
+// are dense unless they say otherwise. A sequence is (steps, batch, units), or has four times the
+// units if it holds the input, forget, cell and output gates. A state is (batch, units).
 
 namespace glueball::kernels {
 
