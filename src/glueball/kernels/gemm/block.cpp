@@ -61,6 +61,13 @@ HWY_INLINE void finish_run(D d, const T* sums, std::int64_t count, bool accumula
 struct Prefetch {
   std::uintptr_t address;
   std::int64_t step;
+
+  /// Asks for one cache line, and moves on by so many steps.
+  HWY_INLINE void advance(std::int64_t steps) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end, unlike a pointer.
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+    address += steps * step;
+  }
 };
 
 template <class T>
@@ -138,6 +145,23 @@ HWY_INLINE void add_step(const T* const* left, std::int64_t offset, const T* rig
                HWY_ATTR { return hn::MulAdd(splat(left[i][offset]), factors[j], sum); });
 }
 
+/// Takes the steps at the offsets from `first` to `last`, a whole number of runs. A narrow tile is
+/// bound by the count of its instructions, so this reads no table and prefetches once a run.
+template <class T, class AnyTile>
+HWY_INLINE void add_dense_runs(const T* const* left, std::int64_t first, std::int64_t last,
+                               const T*& right, Prefetch& prefetch, AnyTile& tile) {
+  while (first != last) {
+    prefetch.advance(prefetch_run);
+    const std::int64_t stop = first + prefetch_run;
+    // Unrolled, the sums would not stay in sixteen registers.
+#pragma GCC unroll 1
+    for (; first != stop; ++first) {
+      add_step(left, first, right, 0, tile);
+      right += panel_width<T>;
+    }
+  }
+}
+
 /// The micro-kernel: the tile whose corner is at `row` and at the start of `panel`.
 template <int rows, int vectors, class T>
 HWY_INLINE void multiply_tile(const Block<T>& block, std::int64_t row, std::int64_t panel,
@@ -164,6 +188,9 @@ HWY_INLINE void multiply_tile(const Block<T>& block, std::int64_t row, std::int6
       prefetch_row<vectors>(block.touched + block.out_offsets[row + rows + i] + column);
     }
   }
+  const bool dense = panel_vectors == 2 && rows == tile_rows && vectors == 2 && block.dense_depth &&
+                     pitch == panel_width<T> &&
+                     prefetch.step * prefetch_run <= std::int64_t{block_alignment};
   int fetched = fetches && !shallow ? 0 : rows;
   do {
     const std::int64_t* stop = end;
@@ -171,12 +198,18 @@ HWY_INLINE void multiply_tile(const Block<T>& block, std::int64_t row, std::int6
       prefetch_row<vectors>(block.touched + block.out_offsets[row + fetched++] + column);
       stop = offset + prefetch_run;
     }
+    if (dense) {
+      const std::int64_t steps = (stop - offset) / prefetch_run * prefetch_run;
+      add_dense_runs(left, *offset, *offset + steps, right, prefetch, tile);
+      offset += steps;
+      if (offset == stop) {
+        continue;
+      }
+    }
     do {
       add_step(left, *offset, right, block.right.stride, tile);
       if constexpr (rows == tile_rows) {
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end, unlike a pointer.
-        __builtin_prefetch(reinterpret_cast<const void*>(prefetch.address), 0, 2);
-        prefetch.address += prefetch.step;
+        prefetch.advance(1);
       }
       right += pitch;
     } while (++offset != stop);

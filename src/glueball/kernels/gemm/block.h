@@ -61,6 +61,8 @@ struct Block {
   const T* touched = nullptr;
   /// What the tiles of the first and the second panel prefetch in place of `upcoming`.
   std::array<Lookahead<T>, 2> lookaheads = {};
+  /// Whether `depth_offsets` is known to count up by one.
+  bool dense_depth = false;
 };
 
 /// A list of offsets, in elements.

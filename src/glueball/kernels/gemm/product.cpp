@@ -195,6 +195,7 @@ class Task {
       block.finish = finish_ + columns_.first;
     }
     block.touched = first_touched(block);
+    block.dense_depth = product_.left.columns.size() == 1 && product_.left.columns[0].stride == 1;
     block.lookaheads[0] = left_lookahead(depth);
     if (product_.depthwise) {
       block.left += columns_.first;
@@ -345,6 +346,7 @@ class Task {
     part.left = left_.data<T>();
     part.row_offsets = row_offsets.data();
     part.depth_offsets = depth_offsets.data();
+    part.dense_depth = true;
     for (std::int64_t row = 0; row < block.rows; row += turned_rows) {
       part.rows = std::min(turned_rows, block.rows - row);
       part.out_offsets = block.out_offsets + row;
