@@ -90,6 +90,7 @@
 #include "glueball/symbol/symbol_block.h"
 #include "glueball/symbol/trace.h"
 #include "glueball/train/adaptive.h"
+#include "glueball/train/group.h"
 #include "glueball/train/layerwise.h"
 #include "glueball/train/metrics.h"
 #include "glueball/train/optimizer.h"
