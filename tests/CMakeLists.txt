@@ -19,3 +19,17 @@ foreach(folder IN LISTS folders)
   target_precompile_headers(${folder}_test REUSE_FROM test_support)
   add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
 endforeach()
+
+# The tests in ranks/ hold for a group of any size, so they also run as jobs.
+find_program(MPIRUN NAMES mpirun.openmpi mpirun)
+if(MPIRUN)
+  foreach(size 2 3)
+    add_test(NAME ranks_${size} COMMAND ${MPIRUN} --allow-run-as-root -n ${size}
+             --mca mca_base_param_files ${CMAKE_CURRENT_SOURCE_DIR}/ranks/one-machine.conf
+             $<TARGET_FILE:ranks_test> --gtest_brief=1)
+    set_tests_properties(ranks_${size} PROPERTIES TIMEOUT 300)
+  endforeach()
+else()
+  message(WARNING "The tests of several ranks are left out, for want of mpirun: "
+                  "apt install openmpi-bin")
+endif()

@@ -7,6 +7,7 @@ from glueball import (
     _core,
     autograd as autograd,
     data as data,
+    distributed as distributed,
     errors as errors,
     hybrid as hybrid,
     init as init,

@@ -86,6 +86,10 @@ def _path(name: str, below: ParameterStore, reuses: bool) -> Path:
 
 def reduce_trainer(self: Trainer) -> tuple[Any, ...]:
     """`Trainer.__reduce__`."""
+    if self.group.size > 1:
+        raise errors.TypeError(
+            "a trainer in a group cannot be pickled or copied; save a checkpoint"
+        )
     states = {name: self.state(name) for name, _ in self.params.slots()}
     options = {name: getattr(self, name) for name in ("clip_norm", "clip_value", "master_weights")}
     return _trainer, (self.params, self.optimizer, options, self.steps, states)

@@ -34,6 +34,9 @@ void bind_model(nb::module_& module) {
   nb::module_ metric = module.def_submodule("metric");
   bind_metrics(metric);
 
+  nb::module_ distributed = module.def_submodule("distributed");
+  bind_distributed(distributed);
+
   nb::module_ optim = module.def_submodule("optim");
   bind_schedules(optim);
   bind_optimizer(optim);

@@ -18,6 +18,7 @@ void bind_metrics(nb::module_& module);
 void bind_optimizer(nb::module_& module);
 void bind_optimizers(nb::module_& module);
 void bind_schedules(nb::module_& module);
+void bind_distributed(nb::module_& module);
 void bind_trainer(nb::module_& module, nb::module_& optim);
 void bind_data(nb::module_& module);
 void bind_models(nb::module_& module);

@@ -24,15 +24,20 @@ Args:
     optimizer: One of `glueball.optim`, or an object of a subclass of `Optimizer`.
     clip_norm: Scales the mean gradients so that their L2 norm together is at most this.
     clip_value: Then limits each element to this magnitude.
-    master_weights: Keeps a float32 copy of each 16-bit weight, in which small steps add up.)";
+    master_weights: Keeps a float32 copy of each 16-bit weight, in which small steps add up.
+    group: The processes that train together. All must then build the trainer, step, save and load.
+        Building it gives each the parameters of rank 0, and random draws of its own.)";
 
 constexpr auto checkpoint_documentation =
     R"(Writes the parameters, the optimizer's state, the count of steps and the random state.
 
+In a group, every rank calls it and has its state kept, and only rank 0 writes.
+
 Args:
     path: A safetensors file, which is replaced atomically. It serves as saved parameters too.
     model: The whole model's parameters, if the trainer has only a part of them.
-    generators: The program's own generators, by name.)";
+    generators: The program's own generators, by name.
+    resumables: Other things whose place is kept, such as a data loader, by name.)";
 
 const ParameterStore& store_in(nb::handle params) {
   if (!nb::isinstance<ParameterStore>(params)) {
@@ -42,15 +47,35 @@ const ParameterStore& store_in(nb::handle params) {
   return nb::cast<const ParameterStore&>(params);
 }
 
+Trainer make_trainer(nb::handle params, nb::handle optimizer, const TrainerOptions& options) {
+  const ParameterStore store = store_in(params);
+  const std::shared_ptr<optim::Optimizer> rule(&optimizer_in(optimizer), [](auto*) {});
+  const ReleaseGil released(options.group.size() > 1);
+  return {store, rule, options};
+}
+
 /// A trainer with the object that its optimizer lives inside.
 struct TrainerObject : Trainer {
   TrainerObject(nb::handle params, nb::handle optimizer, std::optional<double> clip_norm,
-                std::optional<double> clip_value, bool master_weights)
-      : Trainer(
-            store_in(params),
-            std::shared_ptr<optim::Optimizer>(&optimizer_in(optimizer), [](auto*) {}),
-            {.clip_norm = clip_norm, .clip_value = clip_value, .master_weights = master_weights}),
+                std::optional<double> clip_value, bool master_weights,
+                std::optional<distributed::Group> group)
+      : Trainer(make_trainer(params, optimizer,
+                             {.clip_norm = clip_norm,
+                              .clip_value = clip_value,
+                              .master_weights = master_weights,
+                              .group = group.value_or(distributed::Group())})),
         rule(nb::borrow(optimizer)) {}
+
+  // The GIL guards the trainer's own state. It is released while other ranks are waited for, and
+  // for the arithmetic, as the region ends.
+  void step_under_gil(Size batch_size) {
+    const RegionUnderGil region;
+    const double rate = learning_rate();
+    update([&] {
+      const ReleaseGil released(options().group.size() > 1);
+      return collect(batch_size, rate);
+    }());
+  }
 
   nb::object rule;
 };
@@ -64,46 +89,45 @@ int traverse(PyObject* self, visitproc visit, void* arg) {
   return 0;
 }
 
-// The GIL guards the trainer's own state. It is released for the arithmetic, as the region ends.
-void step(TrainerObject& self, Size batch_size) {
-  const RegionUnderGil region;
-  self.step(batch_size);
-}
-
 void set_learning_rate(TrainerObject& self, nb::handle rate) {
   self.rule.attr("learning_rate") = rate;
 }
 
 using Generators = decltype(CheckpointOptions::generators);
+using Resumables = decltype(CheckpointOptions::resumables);
 
 // These two work on a copy, so that they can wait for the disk without the GIL.
 void save_checkpoint(const TrainerObject& self, const FilePath& path,
                      const std::optional<ParameterStore>& model,
-                     const std::optional<Generators>& generators) {
+                     const std::optional<Generators>& generators,
+                     const std::optional<Resumables>& resumables) {
   const Trainer copy(static_cast<const Trainer&>(self));
   const ReleaseGil released;
-  copy.save_checkpoint(path.text,
-                       {.model = model, .generators = generators.value_or(Generators())});
+  copy.save_checkpoint(path.text, {.model = model,
+                                   .generators = generators.value_or(Generators()),
+                                   .resumables = resumables.value_or(Resumables())});
 }
 
 void load_checkpoint(TrainerObject& self, const FilePath& path,
                      const std::optional<ParameterStore>& model,
-                     const std::optional<Generators>& generators) {
+                     const std::optional<Generators>& generators,
+                     const std::optional<Resumables>& resumables) {
   Trainer& trainer = self;
   Trainer copy = trainer;
   {
     const ReleaseGil released;
-    copy.load_checkpoint(path.text,
-                         {.model = model, .generators = generators.value_or(Generators())});
+    copy.load_checkpoint(path.text, {.model = model,
+                                     .generators = generators.value_or(Generators()),
+                                     .resumables = resumables.value_or(Resumables())});
   }
   trainer = std::move(copy);
 }
 
 void bind_checkpoints(nb::class_<TrainerObject>& type) {
   type.def("save_checkpoint", save_checkpoint, "path"_a, nb::kw_only(), "model"_a = nb::none(),
-           "generators"_a = nb::none(), checkpoint_documentation);
+           "generators"_a = nb::none(), "resumables"_a = nb::none(), checkpoint_documentation);
   type.def("load_checkpoint", load_checkpoint, "path"_a, nb::kw_only(), "model"_a = nb::none(),
-           "generators"_a = nb::none(),
+           "generators"_a = nb::none(), "resumables"_a = nb::none(),
            "Restores what `save_checkpoint` wrote, or raises and changes nothing.\n\n"
            "It clears the gradients. The optimizer must be of the class that was saved.");
 }
@@ -117,6 +141,7 @@ void bind_options(nb::class_<TrainerObject>& type) {
   def_option("clip_value", &TrainerOptions::clip_value, "The limit of each element, or None.");
   def_option("master_weights", &TrainerOptions::master_weights,
              "Whether 16-bit weights have float32 copies.");
+  def_option("group", &TrainerOptions::group, "The processes that train together.");
   type.def("gradient_norm", &Trainer::gradient_norm,
            "The last step's norm of all gradients, before `clip_norm` applied.");
 }
@@ -142,18 +167,21 @@ void bind_trainer(nb::module_& module, nb::module_& optim) {
   bind_state(optim);
   const std::array<PyType_Slot, 2> slots = {{{Py_tp_traverse, reinterpret_cast<void*>(traverse)}}};
   nb::class_<TrainerObject> type(module, "Trainer", documentation, nb::type_slots(slots.data()));
-  type.def(nb::init<nb::handle, nb::handle, std::optional<double>, std::optional<double>, bool>(),
+  type.def(nb::init<nb::handle, nb::handle, std::optional<double>, std::optional<double>, bool,
+                    std::optional<distributed::Group>>(),
            "params"_a, "optimizer"_a, nb::kw_only(), "clip_norm"_a = nb::none(),
-           "clip_value"_a = nb::none(), "master_weights"_a = true,
+           "clip_value"_a = nb::none(), "master_weights"_a = true, "group"_a = nb::none(),
            nb::sig("def __init__(self, params: ParameterStore, optimizer: "
                    "glueball._core.optim.Optimizer, *, clip_norm: float | None = None, "
-                   "clip_value: float | None = None, master_weights: bool = True) -> None"));
+                   "clip_value: float | None = None, master_weights: bool = True, "
+                   "group: glueball._core.distributed.Group | None = None) -> None"));
   bind_options(type);
   bind_checkpoints(type);
   type.def(
-      "step", step, "batch_size"_a,
+      "step", &TrainerObject::step_under_gil, "batch_size"_a,
       "Updates each weight that has a gradient, from that gradient divided by `batch_size`.\n\n"
-      "It clears the gradients. If the optimizer raises, nothing changes.");
+      "It clears the gradients. If the optimizer raises, nothing changes. In a group, gradients "
+      "and batch\nsizes are first summed over the ranks, so this rank's may be 0.");
   type.def_prop_ro(
       "params", [](const TrainerObject& self) { return self.params(); },
       "The parameters that it trains.");

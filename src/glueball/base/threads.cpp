@@ -8,6 +8,7 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/base/thread_limit.h"
+#include "glueball/base/thread_share.h"
 
 namespace glueball {
 namespace {
@@ -16,11 +17,14 @@ constexpr int max_threads = 1024;
 
 constinit thread_local int limit = max_threads;
 
+constinit std::atomic<bool> count_was_chosen = false;
+
 int default_thread_count() {
   if (const char* setting = std::getenv("OMP_NUM_THREADS")) {
     // OpenMP allows a list, whose first entry is for the outermost level.
     const auto count = std::strtol(setting, nullptr, 10);
     if (count > 0) {
+      count_was_chosen = true;
       return static_cast<int>(std::min<std::int64_t>(count, max_threads));
     }
   }
@@ -44,7 +48,17 @@ int checked(std::string_view who, int count) {
 
 int num_threads() { return std::min(limit, thread_count().load(std::memory_order_relaxed)); }
 
-void set_num_threads(int count) { thread_count() = checked("set_num_threads", count); }
+void set_num_threads(int count) {
+  thread_count() = checked("set_num_threads", count);
+  count_was_chosen = true;
+}
+
+void share_default_threads(int processes) {
+  const int count = thread_count();
+  if (!count_was_chosen) {
+    thread_count() = std::max(1, count / processes);
+  }
+}
 
 ThreadLimit::ThreadLimit(int count) : outer_(limit) {
   limit = std::min(limit, checked("thread limit", count));

@@ -11,6 +11,7 @@
 #include "glueball/ops/operators.h"
 #include "glueball/ops/precision.h"
 #include "glueball/ops/private_draws.h"
+#include "glueball/ops/random_stream.h"
 #include "glueball/ops/registry.h"
 
 namespace glueball {
@@ -20,6 +21,10 @@ using random::Generator;
 
 // Initialisers use the half of a seed's draws that the default generator will never reach.
 constexpr std::uint64_t first_initializer_draw = std::uint64_t{1} << 63;
+// The other half is cut into streams of this many draws.
+constexpr std::uint64_t stream_length = std::uint64_t{1} << 44;
+
+constinit std::atomic<std::uint64_t> stream_start = 0;
 
 constinit thread_local Generator* private_generator = nullptr;
 
@@ -194,11 +199,17 @@ Generator& initializer_generator() {
 PrivateDraws::PrivateDraws()
     : copy_(threads_default().state()), drawing_(private_generator, &copy_) {}
 
+void use_stream(int stream) {
+  stream_start = stream * stream_length;
+  const auto [seed, draws] = default_generator().state();
+  default_generator().set_state({.seed = seed, .draws = stream_start + draws % stream_length});
+}
+
 void seed(std::uint64_t seed) {
   if (engine::Tracer* tracer = engine::thread_state.tracer) {
     tracer->on_untraceable("random::seed");
   }
-  threads_default().set_state({.seed = seed});
+  threads_default().set_state({.seed = seed, .draws = stream_start});
   initializer_generator().set_state({.seed = seed, .draws = first_initializer_draw});
 }
 

@@ -10,6 +10,7 @@
 #include "glueball/hybrid/fallback.h"
 #include "glueball/hybrid/region.h"
 #include "glueball/ops/creation.h"
+#include "glueball/params/first_value.h"
 #include "glueball/params/observer.h"
 
 namespace glueball {
@@ -233,7 +234,8 @@ void Parameter::complete_shape(const Dims& dims) const {
     fail("{}: the initialiser was asked for {} {} but returned {} {}", name(), dtype(), merged,
          value.dtype(), value.shape());
   }
-  own.store(value);
+  const FirstValueFilter filter = first_value_filter;
+  own.store(filter != nullptr ? filter(*this, value) : value);
 }
 
 Tensor Parameter::data() const {

@@ -1,17 +1,19 @@
+#include <algorithm>
+#include <span>
 #include <unordered_set>
 
 #include "glueball/base/fail.h"
 #include "glueball/io/file.h"
 #include "glueball/io/json.h"
-#include "glueball/ops/random.h"
 #include "glueball/params/archive.h"
+#include "glueball/train/rank_state.h"
+#include "glueball/train/replicas.h"
 #include "glueball/train/trainer.h"
 
 namespace glueball {
 namespace {
 
 using io::Json;
-using Generators = std::map<std::string, random::Generator*>;
 
 constexpr const char* trainer_key = "glueball.trainer";
 constexpr const char* mismatch_advice =
@@ -36,35 +38,11 @@ ParameterStore model_of(const Trainer& trainer, const CheckpointOptions& options
   return model;
 }
 
-Generators generators_of(const CheckpointOptions& options) {
-  Generators generators = {{"default", &random::default_generator()},
-                           {"initializer", &random::initializer_generator()}};
-  for (const auto& [name, generator] : options.generators) {
-    if (generator == nullptr) {
-      fail("checkpoint: the generator '{}' is null", name);
-    }
-    if (!generators.emplace(name, generator).second) {
-      fail("checkpoint: '{}' names a generator of the library's; choose another name", name);
-    }
-  }
-  return generators;
-}
-
 std::int64_t parse_count(const Json& json) {
   // Counting on from it must not overflow.
   constexpr std::int64_t max_count = std::int64_t{1} << 62;
   if (json.integer() < 0 || json.integer() > max_count) {
     fail<FormatError>("{} is not a count of steps", json.integer());
-  }
-  return json.integer();
-}
-
-std::uint64_t parse_unsigned(const Json& json) {
-  if (const auto* large = json.get_if<std::uint64_t>()) {
-    return *large;
-  }
-  if (json.integer() < 0) {
-    fail<FormatError>("a generator's state cannot be {}", json.integer());
   }
   return json.integer();
 }
@@ -75,7 +53,8 @@ struct Progress {
   std::int64_t steps = 0;
   /// Under the names that the parameters are stored under.
   std::map<std::string, optim::State> states;
-  std::map<std::string, random::Generator::State> generators;
+  /// One for each rank.
+  std::vector<RankState> ranks;
 };
 
 void add_progress(io::Safetensors& contents, const Progress& progress) {
@@ -88,15 +67,17 @@ void add_progress(io::Safetensors& contents, const Progress& progress) {
     }
     states.push_back({parameter, Json::Object{{"updates", state.updates}, {"tensors", names}}});
   }
-  Json::Object generators;
-  for (const auto& [name, state] : progress.generators) {
-    generators.push_back({name, Json::Object{{"seed", state.seed}, {"draws", state.draws}}});
+  Json::Object record = {
+      {"optimizer", progress.optimizer}, {"steps", progress.steps}, {"state", std::move(states)}};
+  std::ranges::move(progress.ranks[0].to_json(), std::back_inserter(record));
+  if (progress.ranks.size() > 1) {
+    Json::Array others;
+    for (const RankState& state : std::span(progress.ranks).subspan(1)) {
+      others.emplace_back(state.to_json());
+    }
+    record.push_back({"other_ranks", std::move(others)});
   }
-  const Json record = Json::Object{{"optimizer", progress.optimizer},
-                                   {"steps", progress.steps},
-                                   {"state", std::move(states)},
-                                   {"generators", std::move(generators)}};
-  contents.metadata.emplace(trainer_key, record.dump());
+  contents.metadata.emplace(trainer_key, Json(std::move(record)).dump());
 }
 
 Progress parse_progress(const io::Safetensors& contents) {
@@ -125,64 +106,102 @@ Progress parse_progress(const io::Safetensors& contents) {
       state.tensors.emplace(name.string(), tensor_called(tensor_name(parameter, name.string())));
     }
   }
-  for (const auto& [name, state] : record.at("generators").object()) {
-    progress.generators[name] = {.seed = parse_unsigned(state.at("seed")),
-                                 .draws = parse_unsigned(state.at("draws"))};
+  progress.ranks.push_back(RankState::parse(record));
+  if (const Json* others = record.find("other_ranks")) {
+    std::ranges::transform(others->array(), std::back_inserter(progress.ranks), RankState::parse);
   }
   return progress;
 }
 
-/// Raises unless `progress` is that of such an optimizer and of just these generators.
-void check_belongs(const Progress& progress, const std::string& optimizer,
-                   const Generators& generators, std::string_view path) {
+void check_optimizer(const Progress& progress, const std::string& optimizer,
+                     std::string_view path) {
   if (progress.optimizer != optimizer) {
     fail(
         "{}: it has the state of {}, but the optimizer is {}; nothing was loaded. To take only the "
         "weights, load it as parameters",
         path, progress.optimizer, optimizer);
   }
-  for (const auto& [name, generator] : generators) {
-    if (!progress.generators.contains(name)) {
-      fail<KeyError>("{}: it lacks the generator '{}'; nothing was loaded", path, name);
+}
+
+/// The file as rank 0 reads it, so that the other hosts need not see it.
+io::Safetensors read_for_all(const std::string& path, const distributed::Group& group) {
+  io::Safetensors contents;
+  group.together("load_checkpoint", [&] {
+    if (group.rank() == 0) {
+      contents = io::load_safetensors(path);
     }
+  });
+  if (group.size() == 1) {
+    return contents;
   }
-  for (const auto& [name, state] : progress.generators) {
-    if (!generators.contains(name)) {
-      fail<KeyError>("{}: it has the generator '{}', so pass one in generators; nothing was loaded",
-                     path, name);
-    }
+  Json::Array names;
+  for (const io::NamedTensor& entry : contents.tensors) {
+    names.emplace_back(entry.name);
   }
+  Json::Object metadata;
+  for (const auto& [key, text] : contents.metadata) {
+    metadata.push_back({key, text});
+  }
+  const Json own = Json::Object{{"names", std::move(names)}, {"metadata", std::move(metadata)}};
+  const Json header = Json::parse(group.gather(own.dump())[0]);
+  for (const auto& [key, text] : header.at("metadata").object()) {
+    contents.metadata.emplace(key, text.string());
+  }
+  contents.tensors.resize(header.at("names").array().size());
+  auto entry = contents.tensors.begin();
+  for (const Json& name : header.at("names").array()) {
+    *entry = {name.string(), group.broadcast(entry->tensor)};
+    ++entry;
+  }
+  return contents;
 }
 
 }  // namespace
 
 void Trainer::save_checkpoint(const std::string& path, const CheckpointOptions& options) const {
-  if (is_npz(path)) {
-    fail("{}: a checkpoint is a safetensors file, so its name cannot end in .npz", path);
-  }
-  const ParameterStore model = model_of(*this, options);
+  const distributed::Group& group = options_.group;
+  ParameterStore model;
+  std::string own;
+  group.together("save_checkpoint", [&] {
+    if (is_npz(path)) {
+      fail("{}: a checkpoint is a safetensors file, so its name cannot end in .npz", path);
+    }
+    model = model_of(*this, options);
+    own = Json(RankState::capture(options).to_json()).dump();
+  });
   Progress progress{.optimizer = optimizer_->name(), .steps = steps_};
+  for (const std::string& text : group.gather(own)) {
+    progress.ranks.push_back(RankState::parse(Json::parse(text)));
+  }
   for (const auto& [name, parameter] : model.slots()) {
     if (tracked_.contains(parameter.id())) {
       progress.states[name] = state_of(parameter);
     }
   }
-  for (const auto& [name, generator] : generators_of(options)) {
-    progress.generators[name] = generator->state();
-  }
-  io::Safetensors contents = to_safetensors(model);
-  add_progress(contents, progress);
-  io::save_safetensors(path, contents);
+  group.together("save_checkpoint", [&] {
+    if (group.rank() == 0) {
+      io::Safetensors contents = to_safetensors(model);
+      add_progress(contents, progress);
+      io::save_safetensors(path, contents);
+    }
+  });
 }
 
 void Trainer::load_checkpoint(const std::string& path, const CheckpointOptions& options) {
-  const ParameterStore model = model_of(*this, options);
-  const Generators generators = generators_of(options);
-  const io::Safetensors contents = io::load_safetensors(path);
+  const distributed::Group& group = options_.group;
+  const io::Safetensors contents = read_for_all(path, group);
   const std::vector<SavedSlot> saved = saved_slots(contents, path);
   Progress progress;
   io::locate_errors(path, [&] { progress = parse_progress(contents); });
-  check_belongs(progress, optimizer_->name(), generators, path);
+  ParameterStore model;
+  std::function<void()> restore_rank;
+  // Loading into a copy first shows that the load proper will fail on no rank.
+  group.together("load_checkpoint", [&] {
+    model = model_of(*this, options);
+    check_optimizer(progress, optimizer_->name(), path);
+    restore_rank = prepare_restore(progress.ranks, options, group, path);
+    load_slots(model.clone(), saved, path, {}, mismatch_advice);
+  });
 
   std::unordered_map<const void*, Tracked> tracked;
   for (const SavedSlot& slot : saved) {
@@ -193,7 +212,6 @@ void Trainer::load_checkpoint(const std::string& path, const CheckpointOptions& 
       }
     }
   }
-  // This is the last thing that can fail, and it changes all or nothing.
   load_slots(model, saved, path, {}, mismatch_advice);
   for (const NamedParameter& slot : model.slots()) {
     slot.parameter.set_grad({});
@@ -201,8 +219,9 @@ void Trainer::load_checkpoint(const std::string& path, const CheckpointOptions& 
   tracked_ = std::move(tracked);
   steps_ = progress.steps;
   gradient_norm_ = Tensor();
-  for (const auto& [name, generator] : generators) {
-    generator->set_state(progress.generators[name]);
+  restore_rank();
+  if (replicas_) {
+    replicas_->mark_settled();
   }
 }
 

@@ -11,8 +11,10 @@
 #include "glueball/ops/math.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/precision.h"
+#include "glueball/ops/random_stream.h"
 #include "glueball/ops/reduction.h"
 #include "glueball/train/host_numbers.h"
+#include "glueball/train/replicas.h"
 
 namespace glueball {
 namespace {
@@ -26,14 +28,15 @@ struct Outcome {
   optim::State state;
 };
 
-/// The L2 norm of all the gradients of `slots` together, as a float64.
-Tensor global_norm(std::vector<NamedParameter> slots) {
+/// The L2 norm of all `gradients` together, as a float64.
+template <class Gradient>
+Tensor global_norm(std::vector<Gradient> gradients) {
   // Summing in the order of the names gives the same bits however the model was built.
-  std::sort(slots.begin(), slots.end(),
-            [](const NamedParameter& a, const NamedParameter& b) { return a.name < b.name; });
+  std::sort(gradients.begin(), gradients.end(),
+            [](const Gradient& a, const Gradient& b) { return a.slot.name < b.slot.name; });
   Tensor total = zeros({}, DType::float64);
-  for (const NamedParameter& slot : slots) {
-    total += sum(square(widen(slot.parameter.grad())));
+  for (const Gradient& gradient : gradients) {
+    total += sum(square(widen(gradient.sum)));
   }
   return sqrt(total);
 }
@@ -41,11 +44,10 @@ Tensor global_norm(std::vector<NamedParameter> slots) {
 /// Turns the gradients that `backward` left into those that the optimizer is given.
 class Scaling {
  public:
-  Scaling(const std::vector<NamedParameter>& slots, std::int64_t batch_size,
-          const TrainerOptions& options)
+  Scaling(const auto& gradients, std::int64_t batch_size, const TrainerOptions& options)
       : batch_size_(batch_size), limit_(options.clip_value) {
     if (options.clip_norm) {
-      norm_ = global_norm(slots) / batch_size;
+      norm_ = global_norm(gradients) / batch_size;
       factor_ = *options.clip_norm / maximum(norm_, *options.clip_norm);
     }
   }
@@ -103,6 +105,10 @@ Outcome apply(const optim::Optimizer& optimizer, const NamedParameter& slot, opt
   return {slot.parameter, astype(after, before.dtype()), std::move(update.state)};
 }
 
+std::string spell(std::optional<double> limit) {
+  return limit ? fmt::format("{}", *limit) : "unset";
+}
+
 }  // namespace
 
 Trainer::Trainer(const ParameterStore& params, std::shared_ptr<optim::Optimizer> optimizer,
@@ -113,30 +119,60 @@ Trainer::Trainer(const ParameterStore& params, std::shared_ptr<optim::Optimizer>
   }
   optim::check_positive("Trainer", "clip_norm", options.clip_norm.value_or(1));
   optim::check_positive("Trainer", "clip_value", options.clip_value.value_or(1));
+  if (options.group.size() > 1) {
+    const distributed::Settings settings = {
+        {"the optimizer", optimizer_->name()},
+        {"the option clip_norm", spell(options.clip_norm)},
+        {"the option clip_value", spell(options.clip_value)},
+        {"the option master_weights", options.master_weights ? "on" : "off"}};
+    replicas_ = std::make_shared<distributed::Replicas>(options.group, params, settings);
+    random::use_stream(options.group.rank());
+  }
 }
 
-void Trainer::step(std::int64_t batch_size) {
-  if (batch_size <= 0) {
-    fail("step: batch_size must be positive, but is {}", batch_size);
-  }
+void Trainer::step(std::int64_t batch_size) { update(collect(batch_size, learning_rate())); }
+
+Trainer::Batch Trainer::collect(std::int64_t batch_size, double rate) const {
   if (engine::thread_state.tracer != nullptr) {
     engine::thread_state.tracer->on_untraceable("an optimizer step");
   }
-  const double rate = learning_rate();
+  Batch batch{.size = batch_size, .learning_rate = rate};
+  if (replicas_) {
+    const auto totals =
+        replicas_->combine(batch_size, {{"the count of steps", fmt::format("{}", steps_)},
+                                        {"the learning rate", spell(rate)},
+                                        {"the weight decay", spell(optimizer_->weight_decay())}});
+    batch.size = totals.batch_size;
+    for (std::size_t i = 0; i < totals.slots.size(); ++i) {
+      batch.gradients.push_back({totals.slots[i], totals.gradients[i]});
+    }
+    return batch;
+  }
+  if (batch_size <= 0) {
+    fail("step: batch_size must be positive, but is {}", batch_size);
+  }
+  for (NamedParameter& slot : params_.slots()) {
+    if (Tensor gradient = slot.parameter.grad(); gradient.defined()) {
+      batch.gradients.push_back({std::move(slot), std::move(gradient)});
+    }
+  }
+  return batch;
+}
+
+void Trainer::update(Batch&& collected) {
   // The region ends last. By then nothing holds the old weights, state or gradients, so the plan
   // can write over them.
   const hybrid::Region region;
   const auto unrecorded = autograd::pause();
 
-  std::vector<NamedParameter> slots = params_.slots();
-  std::erase_if(slots, [](const NamedParameter& slot) { return !slot.parameter.grad().defined(); });
-  const Scaling scaling(slots, batch_size, options_);
+  const Batch batch = std::move(collected);
+  const Scaling scaling(batch.gradients, batch.size, options_);
   std::vector<Outcome> outcomes;
-  for (const NamedParameter& slot : slots) {
+  for (const auto& [slot, gradient] : batch.gradients) {
     const Parameter& parameter = slot.parameter;
     optim::Update update{
-        .gradient = scaling(parameter.grad()),
-        .learning_rate = rate * parameter.learning_rate_multiplier(),
+        .gradient = scaling(gradient),
+        .learning_rate = batch.learning_rate * parameter.learning_rate_multiplier(),
         .weight_decay = optimizer_->weight_decay() * parameter.weight_decay_multiplier(),
         .state = state_of(parameter)};
     outcomes.push_back(apply(*optimizer_, slot, std::move(update), options_));
@@ -149,6 +185,9 @@ void Trainer::step(std::int64_t batch_size) {
       hybrid::note_replacement(tensor, tracked.state.tensors[name]);
     }
     tracked = {parameter, std::move(state)};
+  }
+  if (replicas_) {
+    replicas_->mark_settled();
   }
   gradient_norm_ = scaling.norm();
   ++steps_;

@@ -1,0 +1,3 @@
+"""Data-parallel training: `group = init()` under `mpirun`, and `Trainer(..., group=group)`."""
+
+from glueball._core.distributed import *
