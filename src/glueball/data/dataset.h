@@ -65,7 +65,7 @@ using SampleTransform = std::function<Tree(const Tree&)>;
 /// `dataset` with `function` applied to each sample as it is read.
 std::shared_ptr<Dataset> transform(SharedDataset dataset, SampleTransform function);
 
-/// The same for the first item of each sample, or for all of one that is no tuple, list or dict.
+/// The same for the first item of each sample, or for all of a sample that has no fields.
 std::shared_ptr<Dataset> transform_first(SharedDataset dataset, SampleTransform function);
 
 /// The samples at `indices`, in that order.

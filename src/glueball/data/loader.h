@@ -81,7 +81,7 @@ class SampleFailure {
 class Pass;
 
 /// The batches of a dataset: `for (const Tree& batch : loader)` is one epoch. They depend on the
-/// seed and the epoch, and never on the workers. One thread at a time may use a loader.
+/// seed and the epoch, and never on the workers. Other threads may watch a loop's position.
 class DataLoader : public io::Resumable {
  public:
   class Iterator;
@@ -111,7 +111,7 @@ class DataLoader : public io::Resumable {
   std::default_sentinel_t end() const { return {}; }
 
   /// The samples that this loader has skipped so far, by index, each with its error's message.
-  const std::map<std::int64_t, std::string>& skipped() const;
+  std::map<std::int64_t, std::string> skipped() const;
   /// The index of the sample whose exception ended the latest loop, if one did.
   std::optional<std::int64_t> failed_sample() const;
 

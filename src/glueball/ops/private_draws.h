@@ -10,6 +10,8 @@ namespace glueball::random {
 class PrivateDraws {
  public:
   PrivateDraws();
+  /// Draws from `state` instead of from where the default generator stands.
+  explicit PrivateDraws(Generator::State state);
 
   /// Whether anything has been drawn from the copy.
   bool has_drawn() const { return copy_.state() != start_; }

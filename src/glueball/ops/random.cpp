@@ -196,8 +196,10 @@ Generator& initializer_generator() {
   return generator;
 }
 
-PrivateDraws::PrivateDraws()
-    : copy_(threads_default().state()), drawing_(private_generator, &copy_) {}
+PrivateDraws::PrivateDraws() : PrivateDraws(threads_default().state()) {}
+
+PrivateDraws::PrivateDraws(Generator::State state)
+    : copy_(state), drawing_(private_generator, &copy_) {}
 
 void use_stream(int stream) {
   stream_start = stream * stream_length;
