@@ -1,3 +1,3 @@
-"""Readers of data sets and images."""
+"""Datasets, their loader, and readers of files and images."""
 
 from glueball._core.data import *

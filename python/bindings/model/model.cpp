@@ -8,6 +8,7 @@ void bind_model(nb::module_& module) {
   bind_initializers(init);
   bind_parameter(module);
   bind_store(module);
+  bind_resumable(module);
 
   nb::module_ layers = module.def_submodule("nn");
   bind_block(layers);
@@ -44,6 +45,8 @@ void bind_model(nb::module_& module) {
   bind_trainer(module, optim);
 
   nb::module_ data = module.def_submodule("data");
+  bind_dataset(data);
+  bind_loader(data);
   bind_data(data);
 
   nb::module_ models = module.def_submodule("models");

@@ -20,6 +20,9 @@ void bind_optimizers(nb::module_& module);
 void bind_schedules(nb::module_& module);
 void bind_distributed(nb::module_& module);
 void bind_trainer(nb::module_& module, nb::module_& optim);
+void bind_resumable(nb::module_& module);
+void bind_dataset(nb::module_& module);
+void bind_loader(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_models(nb::module_& module);
 
