@@ -20,7 +20,13 @@ class Batches {
   Batches(Batches&&) noexcept = default;
   Batches& operator=(Batches&&) = delete;
 
-  ~Batches() {
+  ~Batches() { close(); }
+
+  /// Stops the workers, and only then lets go of what they call.
+  void close() {
+    if (loop_ == nullptr) {
+      return;
+    }
     // The collector may run in a worker, which cannot wait for its own end.
     if (is_loader_worker()) {
       Py_AddPendingCall(end, loop_.release());
@@ -29,9 +35,12 @@ class Batches {
     }
   }
 
+  /// The loader's object, or null once closed.
+  PyObject* loader() const { return loop_ == nullptr ? nullptr : loop_->loader.ptr(); }
+
   nb::object next() {
-    if (is_running_) {
-      fail<Error>("DataLoader: this iterator is already making a batch");
+    if (is_running_ || loop_ == nullptr) {
+      fail<Error>("DataLoader: this iterator is already making a batch, or is being collected");
     }
     const engine::Override running(is_running_, true);
     std::optional<Tree> batch;
@@ -54,11 +63,10 @@ class Batches {
   };
 
   static int end(void* pointer) {
-    if (const std::unique_ptr<Loop> loop(static_cast<Loop*>(pointer)); loop) {
-      const nb::error_scope pending_error;
-      const ReleaseGil released;
-      loop->pass.reset();
-    }
+    const nb::error_scope pending_error;
+    const std::unique_ptr<Loop> loop(static_cast<Loop*>(pointer));
+    const ReleaseGil released;
+    loop->pass.reset();
     return 0;
   }
 
@@ -75,6 +83,26 @@ class Batches {
   std::unique_ptr<Loop> loop_;
   bool is_running_ = false;
 };
+
+int traverse(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  if (nb::inst_ready(self)) {
+    Py_VISIT(nb::inst_ptr<Batches>(self)->loader());
+  }
+  return 0;
+}
+
+// The collector finalizes all of a cycle before it clears any of it, so no worker outlives a
+// dataset.
+void finalize(PyObject* self) {
+  if (nb::inst_ready(self)) {
+    nb::inst_ptr<Batches>(self)->close();
+  }
+}
+
+const PyType_Slot collector_slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(traverse)},
+                                       {Py_tp_finalize, reinterpret_cast<void*>(finalize)},
+                                       {0, nullptr}};
 
 constexpr auto loader_doc = R"(The batches of a dataset. Each loop over it is one epoch.
 
@@ -129,7 +157,8 @@ void bind_constructor(nb::class_<DataLoader, io::Resumable>& type) {
 }  // namespace
 
 void bind_loader(nb::module_& module) {
-  nb::class_<Batches>(module, "Batches", "One loop over a loader. Dropping it stops its workers.")
+  nb::class_<Batches>(module, "Batches", "One loop over a loader. Dropping it stops its workers.",
+                      nb::type_slots(collector_slots))
       .def(
           "__iter__", [](nb::handle self) { return self; },
           nb::sig("def __iter__(self) -> Batches"))
