@@ -49,3 +49,10 @@ def test_the_samples_of_the_export_page_run(tmp_path, monkeypatch):
     scope = run_samples("export.md")
     assert scope["shapes"].outputs == [(7, 10)]
     assert scope["block"](scope["x"]).shape == (2, 8, 14, 14)
+
+
+def test_the_samples_of_the_data_page_run():
+    scope = run_samples("data.md")
+    assert scope["tokens"].tolist() == [[4, 8, 15], [16, -1, -1]]
+    assert [len(x) for x, _ in scope["rest"]] == [32, 26]
+    assert scope["resumed"].epoch == 4
