@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <limits>
-#include <span>
 
 #include "glueball/base/fail.h"
 #include "glueball/nn/layer_support.h"
@@ -101,6 +100,14 @@ std::vector<double> errors_of(const Metric& metric, const Tensor& labels,
   return errors;
 }
 
+void check_totals(const Metric& metric, std::span<const double> totals, bool fit) {
+  if (!fit) {
+    fail("{}: these {} numbers are not the totals of such a metric", metric.name(), totals.size());
+  }
+}
+
+bool is_count(double value) { return value >= 0 && value <= static_cast<double>(max_elements); }
+
 }  // namespace
 
 double Mean::get() const { return count_ == 0 ? no_value : sum_ / static_cast<double>(count_); }
@@ -110,11 +117,23 @@ void Mean::reset() {
   count_ = 0;
 }
 
+std::vector<double> Mean::totals() const { return {sum_, static_cast<double>(count_)}; }
+
+void Mean::merge(std::span<const double> totals) {
+  check_totals(*this, totals, totals.size() == 2 && is_count(totals[1]));
+  sum_ += totals[0];
+  count_ += static_cast<std::int64_t>(totals[1]);
+}
+
 void Mean::add(const std::vector<double>& terms) {
   for (const double term : terms) {
     sum_ += term;
   }
   count_ += std::ssize(terms);
+}
+
+void Custom::update(const Tensor& labels, const Tensor& predictions) {
+  add(function_(labels, detach(predictions)).to_vector<double>());
 }
 
 void Accuracy::update(const Tensor& labels, const Tensor& predictions) {
@@ -126,7 +145,9 @@ void Accuracy::update(const Tensor& labels, const Tensor& predictions) {
 }
 
 TopKAccuracy::TopKAccuracy(std::int64_t k, ClassOptions options)
-    : Mean("TopKAccuracy"), k_(nn::positive("TopKAccuracy: k", k)), axis_(options.axis) {}
+    : Mean("TopKAccuracy", Better::higher),
+      k_(nn::positive("TopKAccuracy: k", k)),
+      axis_(options.axis) {}
 
 void TopKAccuracy::update(const Tensor& labels, const Tensor& predictions) {
   const Scores scores(*this, labels, predictions, axis_);
@@ -202,6 +223,25 @@ void Confusion::update(const Tensor& labels, const Tensor& predictions) {
   }
 }
 
+std::vector<double> Confusion::totals() const {
+  std::vector<double> totals;
+  for (const auto& [number, tally] : tallies_) {
+    totals.insert(totals.end(),
+                  {static_cast<double>(number), tally.labelled, tally.predicted, tally.both});
+  }
+  return totals;
+}
+
+void Confusion::merge(std::span<const double> totals) {
+  check_totals(*this, totals, totals.size() % 4 == 0 && std::ranges::all_of(totals, is_count));
+  for (std::size_t i = 0; i < totals.size(); i += 4) {
+    Tally& tally = tallies_[static_cast<std::int64_t>(totals[i])];
+    tally.labelled += totals[i + 1];
+    tally.predicted += totals[i + 2];
+    tally.both += totals[i + 3];
+  }
+}
+
 double F1::get() const {
   double total = 0;
   for (const auto& [number, tally] : tallies()) {
@@ -248,6 +288,32 @@ void Pearson::update(const Tensor& labels, const Tensor& predictions) {
     m.prediction_spread += dy * (y[i] - m.prediction_mean);
     m.joint_spread += dx * (y[i] - m.prediction_mean);
   }
+}
+
+std::vector<double> Pearson::totals() const {
+  const Moments& m = moments_;
+  return {m.count,        m.label_mean,        m.prediction_mean,
+          m.label_spread, m.prediction_spread, m.joint_spread};
+}
+
+// The pairwise form of those updates, by Chan, Golub and LeVeque.
+void Pearson::merge(std::span<const double> totals) {
+  check_totals(*this, totals, totals.size() == 6 && is_count(totals[0]));
+  const Moments other{totals[0], totals[1], totals[2], totals[3], totals[4], totals[5]};
+  Moments& m = moments_;
+  if (m.count == 0) {
+    m = other;
+    return;
+  }
+  const double dx = other.label_mean - m.label_mean;
+  const double dy = other.prediction_mean - m.prediction_mean;
+  const double share = other.count / (m.count + other.count);
+  m.label_mean += dx * share;
+  m.prediction_mean += dy * share;
+  m.label_spread += other.label_spread + dx * dx * m.count * share;
+  m.prediction_spread += other.prediction_spread + dy * dy * m.count * share;
+  m.joint_spread += other.joint_spread + dx * dy * m.count * share;
+  m.count += other.count;
 }
 
 double Pearson::get() const {

@@ -1,9 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "glueball/engine/tensor.h"
 
@@ -11,6 +15,9 @@
 // Their shape may differ from the one expected only by axes of size 1.
 
 namespace glueball::metric {
+
+/// Which way a figure improves.
+enum class Better : std::uint8_t { unknown, lower, higher };
 
 /// A figure of merit over all the batches since the last `reset`.
 class Metric {
@@ -23,16 +30,27 @@ class Metric {
   virtual double get() const = 0;
   /// Forgets all the batches.
   virtual void reset() = 0;
+  /// A copy, with all that was taken in.
+  virtual std::unique_ptr<Metric> clone() const = 0;
+
+  /// All that was taken in, as numbers for a checkpoint or for another process.
+  virtual std::vector<double> totals() const = 0;
+  /// Takes in the `totals` of a metric like this one. After `reset`, that restores it bit for bit.
+  virtual void merge(std::span<const double> totals) = 0;
+
   /// What errors and reports call it.
   const std::string& name() const { return name_; }
+  /// Which way it improves.
+  Better better() const { return better_; }
 
  protected:
-  explicit Metric(std::string name) : name_(std::move(name)) {}
+  Metric(std::string name, Better better) : name_(std::move(name)), better_(better) {}
   Metric(const Metric&) = default;
   Metric& operator=(const Metric&) = default;
 
  private:
   std::string name_;
+  Better better_;
 };
 
 /// A metric that is the mean of one term for each label.
@@ -40,6 +58,8 @@ class Mean : public Metric {
  public:
   double get() const override;
   void reset() override;
+  std::vector<double> totals() const override;
+  void merge(std::span<const double> totals) override;
 
  protected:
   using Metric::Metric;
@@ -49,6 +69,20 @@ class Mean : public Metric {
  private:
   double sum_ = 0;
   std::int64_t count_ = 0;
+};
+
+/// The mean of all the values that a function gives for the batches, such as one for each sample.
+class Custom : public Mean {
+ public:
+  using Function = std::function<Tensor(const Tensor& labels, const Tensor& predictions)>;
+
+  Custom(std::string name, Function function, Better better = Better::unknown)
+      : Mean(std::move(name), better), function_(std::move(function)) {}
+  void update(const Tensor& labels, const Tensor& predictions) override;
+  std::unique_ptr<Metric> clone() const override { return std::make_unique<Custom>(*this); }
+
+ private:
+  Function function_;
 };
 
 /// Options of `Accuracy`, `TopKAccuracy` and `MCC`.
@@ -61,8 +95,10 @@ struct ClassOptions {
 /// best wins and a NaN is wrong. Integers and bools are the classes themselves.
 class Accuracy : public Mean {
  public:
-  explicit Accuracy(ClassOptions options = {}) : Mean("Accuracy"), axis_(options.axis) {}
+  explicit Accuracy(ClassOptions options = {})
+      : Mean("Accuracy", Better::higher), axis_(options.axis) {}
   void update(const Tensor& labels, const Tensor& predictions) override;
+  std::unique_ptr<Metric> clone() const override { return std::make_unique<Accuracy>(*this); }
 
  private:
   int axis_;
@@ -73,6 +109,7 @@ class TopKAccuracy : public Mean {
  public:
   explicit TopKAccuracy(std::int64_t k, ClassOptions options = {});
   void update(const Tensor& labels, const Tensor& predictions) override;
+  std::unique_ptr<Metric> clone() const override { return std::make_unique<TopKAccuracy>(*this); }
 
  private:
   std::int64_t k_;
@@ -82,15 +119,17 @@ class TopKAccuracy : public Mean {
 /// The mean absolute error over all the elements.
 class MAE : public Mean {
  public:
-  MAE() : Mean("MAE") {}
+  MAE() : Mean("MAE", Better::lower) {}
   void update(const Tensor& labels, const Tensor& predictions) override;
+  std::unique_ptr<Metric> clone() const override { return std::make_unique<MAE>(*this); }
 };
 
 /// The mean squared error over all the elements.
 class MSE : public Mean {
  public:
-  MSE() : Mean("MSE") {}
+  MSE() : Mean("MSE", Better::lower) {}
   void update(const Tensor& labels, const Tensor& predictions) override;
+  std::unique_ptr<Metric> clone() const override { return std::make_unique<MSE>(*this); }
 };
 
 /// Options of `Perplexity`.
@@ -107,8 +146,9 @@ struct PerplexityOptions {
 class Perplexity : public Mean {
  public:
   explicit Perplexity(const PerplexityOptions& options = {})
-      : Mean("Perplexity"), options_(options) {}
+      : Mean("Perplexity", Better::lower), options_(options) {}
   void update(const Tensor& labels, const Tensor& predictions) override;
+  std::unique_ptr<Metric> clone() const override { return std::make_unique<Perplexity>(*this); }
   double get() const override;
 
  private:
@@ -121,6 +161,8 @@ class Confusion : public Metric {
  public:
   void update(const Tensor& labels, const Tensor& predictions) override;
   void reset() override { tallies_.clear(); }
+  std::vector<double> totals() const override;
+  void merge(std::span<const double> totals) override;
 
  protected:
   /// The counts for one class.
@@ -134,7 +176,7 @@ class Confusion : public Metric {
   enum class Classes : bool { any, binary };
 
   Confusion(std::string name, int axis, Classes classes)
-      : Metric(std::move(name)), axis_(axis), classes_(classes) {}
+      : Metric(std::move(name), Better::higher), axis_(axis), classes_(classes) {}
   /// The counts of each class that has occurred.
   const std::map<std::int64_t, Tally>& tallies() const { return tallies_; }
 
@@ -158,6 +200,7 @@ class F1 : public Confusion {
   explicit F1(F1Options options = {})
       : Confusion("F1", options.axis, options.macro ? Classes::any : Classes::binary),
         macro_(options.macro) {}
+  std::unique_ptr<Metric> clone() const override { return std::make_unique<F1>(*this); }
   double get() const override;
 
  private:
@@ -169,16 +212,20 @@ class F1 : public Confusion {
 class MCC : public Confusion {
  public:
   explicit MCC(ClassOptions options = {}) : Confusion("MCC", options.axis, Classes::any) {}
+  std::unique_ptr<Metric> clone() const override { return std::make_unique<MCC>(*this); }
   double get() const override;
 };
 
 /// Pearson's correlation between all the labels and predictions. It is NaN if either is constant.
 class Pearson : public Metric {
  public:
-  Pearson() : Metric("Pearson") {}
+  Pearson() : Metric("Pearson", Better::higher) {}
   void update(const Tensor& labels, const Tensor& predictions) override;
   double get() const override;
   void reset() override { moments_ = {}; }
+  std::unique_ptr<Metric> clone() const override { return std::make_unique<Pearson>(*this); }
+  std::vector<double> totals() const override;
+  void merge(std::span<const double> totals) override;
 
  private:
   /// Means, and sums of the products of distances from them.
