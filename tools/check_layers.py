@@ -17,7 +17,7 @@ LAYERS = [
     {"params"},
     {"nn"},
     {"train", "data", "models"},
-    {"symbol"},
+    {"fit", "symbol"},
     {"interop"},
 ]
 DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in folders}

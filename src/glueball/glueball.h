@@ -17,6 +17,8 @@
 #include "glueball/data/loader.h"
 #include "glueball/engine/profiler.h"
 #include "glueball/engine/tensor.h"
+#include "glueball/fit/evaluate.h"
+#include "glueball/fit/fit.h"
 #include "glueball/hybrid/region.h"
 #include "glueball/interop/model_file.h"
 #include "glueball/interop/mxnet/arrays.h"

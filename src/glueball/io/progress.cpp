@@ -29,6 +29,11 @@ ProgressBar::~ProgressBar() {
   }
 }
 
+void ProgressBar::skip(std::int64_t steps) {
+  done_ += steps;
+  skipped_ += steps;
+}
+
 void ProgressBar::advance(const std::string& status) {
   total_ = std::max(total_, ++done_);
   const Clock::time_point now = Clock::now();
@@ -36,7 +41,8 @@ void ProgressBar::advance(const std::string& status) {
     return;
   }
   next_drawing_ = now + std::chrono::milliseconds(100);
-  const std::chrono::duration<double> left = (now - started_) * (total_ - done_) / done_;
+  const std::chrono::duration<double> left =
+      (now - started_) * (total_ - done_) / (done_ - skipped_);
   draw(terminal_, fmt::format("{} [{:<{}}] {}/{}, {:.0f} s left  {}", title_,
                               std::string(bar_width * done_ / total_, '#'), bar_width, done_,
                               total_, left.count(), status));

@@ -17,6 +17,8 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
+  /// Counts steps that were done earlier, and so say nothing of the time that is left.
+  void skip(std::int64_t steps);
   /// Counts one step, and shows `status` after the bar. It redraws at most ten times a second.
   void advance(const std::string& status = {});
 
@@ -26,6 +28,7 @@ class ProgressBar {
   std::string title_;
   std::int64_t total_;
   std::int64_t done_ = 0;
+  std::int64_t skipped_ = 0;
   std::FILE* terminal_;
   Clock::time_point started_ = Clock::now();
   Clock::time_point next_drawing_ = started_;

@@ -1,0 +1,152 @@
+#include "glueball/fit/tally.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "glueball/base/fail.h"
+
+namespace glueball::fitting {
+namespace {
+
+constexpr std::string_view loss_name = "loss";
+
+/// Each row after its length, as bytes.
+std::string pack(const Tally::Totals& rows) {
+  std::vector<double> numbers;
+  for (const std::vector<double>& row : rows) {
+    numbers.push_back(static_cast<double>(row.size()));
+    numbers.insert(numbers.end(), row.begin(), row.end());
+  }
+  return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(double)};
+}
+
+Tally::Totals unpack(const std::string& bytes) {
+  std::vector<double> numbers(bytes.size() / sizeof(double));
+  std::memcpy(numbers.data(), bytes.data(), bytes.size());
+  Tally::Totals rows;
+  for (auto next = numbers.begin(); next != numbers.end();) {
+    const auto first = next + 1;
+    next = first + static_cast<std::ptrdiff_t>(*next);
+    rows.emplace_back(first, next);
+  }
+  return rows;
+}
+
+Tensor first_tensor(const Tree& tree, std::string_view what) {
+  const Tensors tensors = tree.flatten();
+  if (tensors.empty()) {
+    fail<TypeError>("a metric takes tensors, but the {} is {}", what, to_string(tree));
+  }
+  return tensors[0];
+}
+
+}  // namespace
+
+Tally::Tally(const std::vector<NamedMetric>& metrics, bool has_loss, distributed::Group group)
+    : group_(group) {
+  if (has_loss) {
+    const auto losses = [](const Tensor& /*labels*/, const Tensor& values) { return values; };
+    const metric::Custom mean(std::string(loss_name), losses, metric::Better::lower);
+    entries_.push_back({mean.name(), mean.clone()});
+  }
+  for (const NamedMetric& named : metrics) {
+    if (named.name() == loss_name || std::ranges::count(entries_, named.name(), &Entry::name) > 0) {
+      fail<KeyError>("metrics: the name '{}' is taken; give each metric a name of its own",
+                     named.name());
+    }
+    entries_.push_back({named.name(), named.metric().clone()});
+  }
+  reset();
+}
+
+Tally::Batch Tally::add(const Outcome& outcome) {
+  const std::vector<double> losses =
+      outcome.losses.defined() ? outcome.losses.to_vector<double>() : std::vector<double>();
+  const double loss_sum = std::accumulate(losses.begin(), losses.end(), 0.0);
+  if (group_.size() == 1) {
+    update(outcome);
+    return {outcome.samples, loss_sum / static_cast<double>(outcome.samples)};
+  }
+  Tally share = emptied();
+  share.update(outcome);
+  Totals own = share.totals();
+  own.push_back({static_cast<double>(outcome.samples), loss_sum});
+  double samples = 0;
+  double sum = 0;
+  for (const std::string& bytes : group_.gather(pack(own))) {
+    Totals theirs = unpack(bytes);
+    samples += theirs.back()[0];
+    sum += theirs.back()[1];
+    theirs.pop_back();
+    merge(theirs);
+  }
+  return {static_cast<std::int64_t>(samples), sum / samples};
+}
+
+void Tally::reset() {
+  for (const Entry& entry : entries_) {
+    entry.metric->reset();
+  }
+}
+
+Figures Tally::figures() const {
+  Figures figures;
+  for (const Entry& entry : entries_) {
+    figures.set(entry.name, entry.metric->get());
+  }
+  return figures;
+}
+
+metric::Better Tally::better(std::string_view name) const {
+  return std::ranges::find(entries_, name, &Entry::name)->metric->better();
+}
+
+Tally::Totals Tally::totals() const {
+  Totals totals;
+  for (const Entry& entry : entries_) {
+    totals.push_back(entry.metric->totals());
+  }
+  return totals;
+}
+
+Tally Tally::holding(const Totals& totals) const {
+  Tally tally = emptied();
+  tally.merge(totals);
+  return tally;
+}
+
+Tally Tally::emptied() const {
+  Tally tally(group_);
+  for (const Entry& entry : entries_) {
+    tally.entries_.push_back({entry.name, entry.metric->clone()});
+  }
+  tally.reset();
+  return tally;
+}
+
+void Tally::update(const Outcome& outcome) {
+  if (outcome.samples == 0) {
+    return;
+  }
+  for (const Entry& entry : entries_) {
+    if (entry.name == loss_name) {
+      entry.metric->update({}, outcome.losses);
+    } else {
+      entry.metric->update(first_tensor(outcome.label, "label"),
+                           first_tensor(outcome.prediction, "model's result"));
+    }
+  }
+}
+
+void Tally::merge(const Totals& totals) {
+  if (totals.size() != entries_.size()) {
+    fail("metrics: another rank or run has {} figures, but this one has {}", totals.size(),
+         entries_.size());
+  }
+  for (std::size_t i = 0; i < totals.size(); ++i) {
+    entries_[i].metric->merge(totals[i]);
+  }
+}
+
+}  // namespace glueball::fitting
