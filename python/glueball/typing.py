@@ -8,7 +8,8 @@ from typing import IO, Any, Literal, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from glueball._core import Tensor
+from glueball._core import FitState, Tensor
+from glueball._core.metric import Metric
 from glueball._dtype import DType
 
 Array: TypeAlias = NDArray[Any]
@@ -55,3 +56,14 @@ DynamicAxes: TypeAlias = Mapping[str, Mapping[int, str]]
 
 Renaming: TypeAlias = Callable[[str], str]
 """Gives, for a name in a file, the name in the model."""
+
+Loss: TypeAlias = Callable[[Any, Any], TensorLike]
+"""Gives one value for each sample, from a model's result and the label."""
+
+Metrics: TypeAlias = (
+    Sequence[Metric] | Mapping[str, Metric | Callable[[Tensor, Tensor], TensorLike]]
+)
+"""Metrics, or by name also functions of the labels and the predictions whose mean is taken."""
+
+FitCallback: TypeAlias = Callable[[FitState], object]
+"""What `fit` calls at the start, after a step or after an epoch."""

@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+import glueball as gb
+
 
 def run_samples(name):
     page = (Path(__file__).parents[2] / "docs" / name).read_text("utf-8")
@@ -56,3 +58,12 @@ def test_the_samples_of_the_data_page_run():
     assert scope["tokens"].tolist() == [[4, 8, 15], [16, -1, -1]]
     assert [len(x) for x, _ in scope["rest"]] == [32, 26]
     assert scope["resumed"].epoch == 4
+
+
+def test_the_sample_of_the_fit_loop_learns(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    gb.random.seed(0)
+    scope = run_samples("fit.md")
+    assert scope["figures"]["accuracy"] > 0.9
+    assert scope["figures"]["loss"] == min(scope["history"]["validation_loss"])

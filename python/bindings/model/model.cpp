@@ -1,3 +1,4 @@
+#include "bindings/model/fit.h"
 #include "bindings/model/parts.h"
 #include "bindings/model/settings.h"
 
@@ -51,6 +52,8 @@ void bind_model(nb::module_& module) {
 
   nb::module_ models = module.def_submodule("models");
   bind_models(models);
+
+  bind_fit(module);
 
   for (const nb::module_& classes : {init, layers, loss, models, optim}) {
     guard_settings(classes);

@@ -5,6 +5,7 @@
 #include "bindings/model/optimizer.h"
 #include "bindings/model/params.h"
 #include "bindings/model/parts.h"
+#include "bindings/model/trainer.h"
 #include "glueball/base/fail.h"
 #include "glueball/ops/random.h"
 
@@ -162,6 +163,15 @@ void bind_state(nb::module_& module) {
 }
 
 }  // namespace
+
+Trainer& trainer_in(nb::handle object) {
+  if (!nb::isinstance<TrainerObject>(object)) {
+    fail<TypeError>("expected a Trainer(net.collect_params(), optimizer), not {}",
+                    class_name(object));
+  }
+  check_constructed(object);
+  return nb::cast<TrainerObject&>(object);
+}
 
 void bind_trainer(nb::module_& module, nb::module_& optim) {
   bind_state(optim);
