@@ -67,3 +67,8 @@ def test_the_sample_of_the_fit_loop_learns(tmp_path, monkeypatch):
     scope = run_samples("fit.md")
     assert scope["figures"]["accuracy"] > 0.9
     assert scope["figures"]["loss"] == min(scope["history"]["validation_loss"])
+
+
+def test_the_sample_for_several_processes_runs_on_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run_samples("distributed.md")["trainer"].steps == 20
