@@ -1,7 +1,6 @@
 #include "bindings/gil.h"
 
-#include <unistd.h>
-
+#include "bindings/parking.h"
 #include "glueball/base/error.h"
 #include "glueball/engine/thread_state.h"
 #include "glueball/engine/value.h"
@@ -11,20 +10,6 @@ namespace {
 
 // The cheapest operator takes a microsecond or two on this many elements.
 constexpr double large_work = 8192;
-
-// When the interpreter exits, it ends a daemon thread by unwinding its stack, through frames of
-// ours that would then drop Python objects without the GIL. Like Python 3.14, we park the thread
-// instead.
-template <class Function>
-auto parking_at_exit(Function c_function) noexcept {
-  try {
-    return c_function();
-  } catch (...) {
-    for (;;) {
-      pause();
-    }
-  }
-}
 
 }  // namespace
 

@@ -167,3 +167,19 @@ def test_a_forked_child_goes_on_with_the_loop():
         """,
         "True 0\n",
     )
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_the_interpreter_exits_while_a_daemon_thread_loops(workers):
+    result = run_python(f"""
+        import threading
+        from glueball import data
+        started = threading.Event()
+        def loop():
+            samples = data.transform(range(50), lambda i: started.set() or i)
+            while True:
+                list(data.DataLoader(samples, 5, workers={workers}))
+        threading.Thread(target=loop, daemon=True).start()
+        started.wait()
+    """)
+    assert result.returncode == 0, result.stderr

@@ -24,7 +24,7 @@ class Batches {
 
   /// Stops the workers, and only then lets go of what they call.
   void close() {
-    if (loop_ == nullptr) {
+    if (loop_ == nullptr || is_running_) {
       return;
     }
     // The collector may run in a worker, which cannot wait for its own end.
@@ -170,8 +170,12 @@ void bind_loader(nb::module_& module) {
   type.def("__len__", &DataLoader::size, "The number of batches in the whole of the current epoch.")
       .def("__iter__", [](nb::pointer_and_handle<DataLoader> self) { return Batches(self); })
       .def_prop_ro(
-          "dataset", [](nb::handle self) -> nb::object { return self.attr("__borrowed__")[0]; },
-          nb::sig("def dataset(self) -> typing.Any"), "The dataset that it was given.")
+          "dataset",
+          [](nb::pointer_and_handle<DataLoader> self) -> nb::object {
+            return self.h.attr("__borrowed__")[0];
+          },
+          nb::for_getter(nb::sig("def dataset(self) -> typing.Any")),
+          "The dataset that it was given.")
       .def_prop_ro(
           "batch_size", [](const DataLoader& self) { return self.options().batch_size; },
           "The samples in a batch, over all ranks together.")

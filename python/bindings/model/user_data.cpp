@@ -4,6 +4,7 @@
 
 #include "bindings/from_host.h"
 #include "bindings/model/trees.h"
+#include "bindings/parking.h"
 #include "glueball/base/fail.h"
 #include "glueball/data/prefetcher.h"
 #include "glueball/data/samples.h"
@@ -22,7 +23,7 @@ class WorkerState {
   WorkerState& operator=(const WorkerState&) = delete;
   ~WorkerState() {
     if (!is_exiting) {
-      PyEval_RestoreThread(state_);
+      parking_at_exit([&] { PyEval_RestoreThread(state_); });
       PyGILState_Release(gil_);
     }
   }
@@ -32,13 +33,26 @@ class WorkerState {
   PyThreadState* state_;
 };
 
+/// Holds the GIL. Unlike `AcquireGil`, it survives an exit that begins while a daemon thread waits
+/// for it, as one that loops over a loader does for every sample.
+class HoldGil {
+ public:
+  HoldGil() : state_(parking_at_exit(PyGILState_Ensure)) {}
+  HoldGil(const HoldGil&) = delete;
+  HoldGil& operator=(const HoldGil&) = delete;
+  ~HoldGil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_;
+};
+
 /// A Python exception on its way through a loader.
 class PythonFailure final : public nb::python_error, public data::SampleFailure {
  public:
   explicit PythonFailure(nb::python_error&& error) : nb::python_error(std::move(error)) {}
 
   void add_note(const std::string& note) override {
-    const AcquireGil gil;
+    const HoldGil gil;
     // This is `add_note`, which came with Python 3.11.
     nb::list notes(nb::getattr(value(), "__notes__", nb::list()));
     notes.append(note);
@@ -48,7 +62,7 @@ class PythonFailure final : public nb::python_error, public data::SampleFailure 
   }
 
   std::optional<std::string> damage() const override {
-    const AcquireGil gil;
+    const HoldGil gil;
     const nb::object format_error = nb::module_::import_("glueball.errors").attr("FormatError");
     if (!matches(PyExc_OSError) && !matches(format_error)) {
       return std::nullopt;
@@ -64,7 +78,7 @@ auto in_python(Function function) {
   if (PyGILState_GetThisThreadState() == nullptr) {
     thread_local const WorkerState state;
   }
-  const AcquireGil gil;
+  const HoldGil gil;
   try {
     return function();
   } catch (nb::python_error& error) {
@@ -83,7 +97,10 @@ class PythonDataset : public data::Dataset {
   explicit PythonDataset(nb::handle object) : object_(object) {}
 
   std::int64_t size() const override {
-    return in_python([&] { return static_cast<std::int64_t>(nb::len(object_)); });
+    return in_python([&] {
+      const std::int64_t size = parking_at_exit([&] { return PyObject_Length(object_.ptr()); });
+      return size < 0 ? throw nb::python_error() : size;
+    });
   }
   Tree get(std::int64_t index) const override {
     return in_python(
