@@ -62,6 +62,8 @@ def main(folder, settings):
     options = settings.get("options", {})
     if group.rank == settings.get("who"):
         options |= settings.get("own_options", {"on_step": disturb})
+    if settings.get("scored") and group.rank == 0:
+        options["on_epoch"] = lambda state: state.figures.update(score=-state.epoch)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     own = folder / f"rank{group.rank}"
     try:

@@ -234,6 +234,7 @@ def test_a_terminal_gets_bars_and_lines(progress):
         ({"metrics": {"mae": gb.metric.MAE}}, TypeError, "'mae' must be a function"),
         ({"on_step": [print]}, TypeError, "on_step must be a function"),
         ({"validation": samples(4, seed=0)}, TypeError, "DataLoader"),
+        ({"validation": gb.data.DataLoader([])}, ValueError, "validation loader has no batch"),
         ({"keep": {"loader": 1}}, TypeError, "loader"),
         ({"loss": gb.loss.L2}, TypeError, "loss must be a function"),
         ({"loss": lambda p, y: LOSS(p, y).mean()}, ValueError, "each of the batch's 8 samples"),
@@ -261,6 +262,34 @@ def test_a_loader_that_cannot_serve_is_refused(arrays, options, message):
     job.batches = gb.data.DataLoader(gb.data.ArrayDataset(*samples(4, 0)[:arrays]), **options)
     with pytest.raises(gb.Error, match=message):
         job.fit()
+
+
+def test_the_trainer_of_another_model_is_refused():
+    job = Job()
+    job.trainer = Job().trainer
+    with pytest.raises(ValueError, match="none of the model's parameters"):
+        job.fit()
+
+
+def test_the_weights_of_a_loss_can_be_kept_too(tmp_path):
+    def train(**options):
+        job = Job()
+        both = nn.Sequential(job.net, nn.Dense(3))
+        job.trainer = gb.Trainer(both.collect_params(), gb.optim.Adam())
+        keep = {"model": both.collect_params()}
+        return job.fit(lambda y, label: LOSS(both[1](y), label), keep=keep, **options).epochs
+
+    train(epochs=1, checkpoints=tmp_path)
+    assert train(checkpoints=tmp_path) == train()
+
+
+def test_a_layer_that_never_runs_does_not_keep_the_best_from_being_restored():
+    first, job = Job(), Job()
+    job.net[0].idle = nn.Dense(2)
+    job.fit(**scripted(2, 1), restore_best=True)
+    gb.random.seed(3)
+    first.fit(epochs=1)
+    assert job.bits() == first.bits()
 
 
 def test_a_history_prints_pickles_and_fills_gaps():

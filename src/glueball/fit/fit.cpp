@@ -41,6 +41,10 @@ void check_options(const FitOptions& options) {
   if (options.min_delta > 0 && !options.patience) {
     fail("fit: min_delta only bears on early stopping, so it needs patience");
   }
+  if (options.validation != nullptr && options.validation->size() == 0) {
+    fail("fit: the validation loader has no batch; its dataset has {} samples",
+         options.validation->dataset()->size());
+  }
   check_interval("checkpoint_every", options.checkpoint_every, "checkpoints", options.checkpoints);
   check_interval("log_every", options.log_every, "log", options.log);
   for (const NamedMetric& metric : options.metrics) {
@@ -48,6 +52,18 @@ void check_options(const FitOptions& options) {
     if (name == "learning_rate" || name == "batch_loss" || name.starts_with(validation_prefix)) {
       fail<KeyError>("fit: the name '{}' is kept for its own figures; rename the metric", name);
     }
+  }
+}
+
+// A trainer that was made for another model would step for ever and change nothing.
+void check_trains(const Trainer& trainer, const ParameterStore& model) {
+  const std::vector<NamedParameter> trained = trainer.params().slots();
+  const std::vector<NamedParameter> own = model.slots();
+  const auto slot = &NamedParameter::parameter;
+  if (!trained.empty() &&
+      std::ranges::find_first_of(trained, own, {}, slot, slot) == trained.end()) {
+    fail(
+        "fit: the trainer has none of the model's parameters; make it from model.collect_params()");
   }
 }
 
@@ -76,7 +92,8 @@ class Run {
         options_(options),
         group_(trainer.options().group),
         record_(Tally(options.metrics, /*has_loss=*/true, group_)),
-        monitor_(options, record_.tally),
+        // The callback that adds the figure may be on rank 0 alone.
+        monitor_(options, record_.tally, options.on_epoch || group_.rank() != 0),
         storage_(options, model, trainer, batches, record_) {
     record_.purpose = purpose_of(record_.tally, monitor_);
     check_names(record_.tally.figures());
@@ -104,8 +121,7 @@ class Run {
       say(fmt::format("stopped early: the last {} epochs did not improve", *options_.patience));
     }
     if (best_) {
-      model_.collect_params().copy_from(*best_);
-      say(fmt::format("restored epoch {}, which has {}", *history_->best_epoch, monitor_.goal()));
+      restore_best();
     }
     return *history_;
   }
@@ -293,6 +309,17 @@ class Run {
     }
   }
 
+  void restore_best() {
+    const ParameterStore params = model_.collect_params();
+    for (const auto& [name, parameter] : best_->slots()) {
+      // A layer that had not run by then has no value to go back to.
+      if (parameter.initialized()) {
+        params[name].set_data(parameter.stored());
+      }
+    }
+    say(fmt::format("restored epoch {}, which has {}", *history_->best_epoch, monitor_.goal()));
+  }
+
   /// Runs `callback`, if there is one, and returns the figures as it leaves them.
   Figures call(const FitCallback& callback, Figures figures) {
     if (!callback) {
@@ -351,6 +378,7 @@ History fit(nn::Block& model, LossFunction loss, Trainer& trainer, data::DataLoa
     fail("fit: the loss is empty");
   }
   fitting::check_options(options);
+  fitting::check_trains(trainer, options.keep.model.value_or(model.collect_params()));
   fitting::check_sharding("fit", batches, trainer.options().group);
   if (options.validation != nullptr) {
     fitting::check_sharding("fit: validation", *options.validation, trainer.options().group);

@@ -8,7 +8,7 @@
 
 namespace glueball::fitting {
 
-Monitor::Monitor(const FitOptions& options, const Tally& tally)
+Monitor::Monitor(const FitOptions& options, const Tally& tally, bool may_be_added)
     : name_(options.monitor.value_or(options.validation != nullptr ? "validation_loss" : "loss")),
       patience_(options.patience),
       min_delta_(options.min_delta) {
@@ -23,7 +23,7 @@ Monitor::Monitor(const FitOptions& options, const Tally& tally)
       better = tally.better(name);
     }
   }
-  if (!better && !(options.on_epoch && options.maximize.has_value())) {
+  if (!better && !(may_be_added && options.maximize.has_value())) {
     fail<KeyError>(
         "fit: cannot monitor '{}', as the figures are {}; for one that on_epoch adds, set maximize",
         name_, fmt::join(names, ", "));

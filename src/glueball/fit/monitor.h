@@ -17,7 +17,8 @@ inline constexpr std::string_view validation_prefix = "validation_";
 class Monitor {
  public:
   /// Raises unless `options` name a figure that can appear, with a known direction.
-  Monitor(const FitOptions& options, const Tally& tally);
+  /// With `may_be_added`, that need not be one of the tally's.
+  Monitor(const FitOptions& options, const Tally& tally, bool may_be_added);
 
   /// The best of `epochs`, counted from 1.
   std::optional<std::int64_t> best_epoch(const std::vector<Figures>& epochs) const;
