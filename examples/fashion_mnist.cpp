@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -32,23 +33,13 @@ struct Net : nn::Block {
   }
 };
 
-struct Dataset {
-  gb::Tensor images;
-  gb::Tensor labels;
+using Samples = std::shared_ptr<gb::data::ArrayDataset>;
 
-  std::int64_t batches() const { return labels.size(0) / batch_size; }
-};
-
-Dataset load(const std::string& prefix) {
-  Dataset data = {gb::data::load_idx(prefix + "-images-idx3-ubyte.gz"),
-                  gb::data::load_idx(prefix + "-labels-idx1-ubyte.gz")};
-  if (data.images.size(0) != data.labels.size(0) || data.batches() == 0) {
-    throw gb::ValueError(prefix + ": needs a label for each image, and at least one whole batch");
-  }
-  return data;
+Samples load(const std::string& prefix) {
+  return std::make_shared<gb::data::ArrayDataset>(
+      gb::data::load_idx(prefix + "-images-idx3-ubyte.gz"),
+      gb::data::load_idx(prefix + "-labels-idx1-ubyte.gz"));
 }
-
-gb::Slice batch(std::int64_t index) { return {index * batch_size, (index + 1) * batch_size}; }
 
 template <class Work>
 double seconds_for(Work work) {
@@ -57,37 +48,37 @@ double seconds_for(Work work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-void train(nn::Block& net, const Dataset& data) {
-  const gb::optim::Cosine schedule({.peak = 3e-3, .steps = epochs * data.batches()});
+void train(nn::Block& net, const Samples& samples) {
+  gb::data::DataLoader loader(samples, {.batch_size = batch_size, .shuffle = true, .seed = 7});
+  const gb::optim::Cosine schedule({.peak = 3e-3, .steps = epochs * loader.size()});
   gb::Trainer trainer(net.collect_params(), gb::optim::Adam({.learning_rate = schedule}));
   gb::loss::SoftmaxCrossEntropy cross_entropy;
 
   for (int epoch = 1; epoch <= epochs; ++epoch) {
-    const gb::Tensor order = gb::argsort(gb::random::uniform({data.labels.size(0)}));
     double total = 0;
     {
-      gb::ProgressBar bar("epoch " + std::to_string(epoch), data.batches());
-      for (int i = 0; i < data.batches(); ++i) {
-        const gb::Tensor rows = order[batch(i)];
+      gb::ProgressBar bar("epoch " + std::to_string(epoch), loader.size());
+      for (const gb::Tree& batch : loader) {
+        const gb::Tensor images = batch[0];
         gb::Tensor losses;
         {
           const auto recording = gb::autograd::record();
-          losses = cross_entropy(net(data.images[rows]), data.labels[rows]);
+          losses = cross_entropy(net(images), batch[1].tensor());
         }
         gb::backward(losses);
-        trainer.step(batch_size);
+        trainer.step(images.size(0));
         total += gb::mean(losses).item<double>();
-        bar.advance("loss " + std::to_string(total / (i + 1)));
+        bar.advance("loss " + std::to_string(total / static_cast<double>(loader.position().batch)));
       }
     }
-    std::printf("epoch %d: mean loss %.4f\n", epoch, total / static_cast<double>(data.batches()));
+    std::printf("epoch %d: mean loss %.4f\n", epoch, total / static_cast<double>(loader.size()));
   }
 }
 
-gb::Tensor predict(nn::Block& model, const Dataset& data) {
+gb::Tensor predict(nn::Block& model, const Samples& samples) {
   gb::Tensors scores;
-  for (int i = 0; i < data.batches(); ++i) {
-    scores.push_back(model(data.images[batch(i)]));
+  for (const gb::Tree& batch : gb::data::DataLoader(samples, {.batch_size = batch_size})) {
+    scores.push_back(model(batch[0].tensor()));
   }
   return gb::concat(scores);
 }
@@ -108,9 +99,9 @@ void compare_modes(const char* name, nn::Block& model, Work work) {
 }
 
 int run(const std::string& folder, const std::string& model_file) {
-  const Dataset training = load(folder + "/train");
-  const Dataset test = load(folder + "/t10k");
-  const gb::Tensor example = test.images[batch(0)];
+  const Samples training = load(folder + "/train");
+  const Samples test = load(folder + "/t10k");
+  const gb::Tensor example = test->arrays()[0][gb::Slice(0, batch_size)];
 
   gb::random::seed(7);
   Net net;
@@ -124,7 +115,7 @@ int run(const std::string& folder, const std::string& model_file) {
               model.explain(example).c_str());
 
   const gb::Tensor scores = predict(model, test);
-  const gb::Tensor labels = test.labels[gb::Slice(0, scores.size(0))];
+  const gb::Tensor& labels = test->arrays()[1];
   std::printf("test accuracy: %.4f\n", gb::mean(gb::argmax(scores, 1) == labels).item<double>());
   const std::vector<float> imported = scores.to_vector<float>();
   const std::vector<float> original = predict(net, test).to_vector<float>();

@@ -25,16 +25,15 @@ class Net(nn.Block):
         return scores
 
 
-def load(folder: Path, part: str) -> tuple[gb.Tensor, gb.Tensor]:
+def load(folder: Path, part: str) -> gb.data.ArrayDataset:
     """The images and the labels of the "train" or the "t10k" part."""
-    kinds = ("images-idx3", "labels-idx1")
-    images, labels = (gb.data.load_idx(folder / f"{part}-{kind}-ubyte.gz") for kind in kinds)
-    return images, labels
+    files = (folder / f"{part}-{kind}-ubyte.gz" for kind in ("images-idx3", "labels-idx1"))
+    return gb.data.ArrayDataset(*map(gb.data.load_idx, files))
 
 
-def train(net: nn.Block, images: gb.Tensor, labels: gb.Tensor, epochs: int) -> None:
-    batches = len(labels) // BATCH_SIZE
-    schedule = gb.optim.Cosine(peak=3e-3, steps=epochs * batches)
+def train(net: nn.Block, samples: gb.data.Dataset, epochs: int) -> None:
+    loader = gb.data.DataLoader(samples, BATCH_SIZE, shuffle=True, seed=7)
+    schedule = gb.optim.Cosine(peak=3e-3, steps=epochs * len(loader))
     trainer = gb.Trainer(net.collect_params(), gb.optim.Adam(learning_rate=schedule))
     cross_entropy = gb.loss.SoftmaxCrossEntropy()
 
@@ -47,9 +46,8 @@ def train(net: nn.Block, images: gb.Tensor, labels: gb.Tensor, epochs: int) -> N
         return losses.mean()
 
     for epoch in range(1, epochs + 1):
-        order = gb.random.permutation(len(labels))[: batches * BATCH_SIZE]
-        total = sum(step(images[rows], labels[rows]) for rows in order.reshape((batches, -1)))
-        print(f"epoch {epoch}: mean loss {total / batches:.4f}")
+        total = sum(step(x, y) for x, y in loader)
+        print(f"epoch {epoch}: mean loss {total / len(loader):.4f}")
 
 
 def main() -> None:
@@ -61,9 +59,9 @@ def main() -> None:
 
     gb.random.seed(7)
     net = Net()
-    train(net, *load(arguments.data, "train"), arguments.epochs)
+    train(net, load(arguments.data, "train"), arguments.epochs)
 
-    images, labels = load(arguments.data, "t10k")
+    images, labels = load(arguments.data, "t10k").arrays
     batches = images.reshape((-1, BATCH_SIZE, *images.shape[1:]))
     net.export(arguments.model, batches[0])
     model = nn.SymbolBlock.imports(arguments.model)
