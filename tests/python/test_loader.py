@@ -253,3 +253,26 @@ def test_mistakes_in_datasets_are_named():
     grown.append(2)
     with pytest.raises(gb.Error, match="now has 2"):
         iter(loader)
+
+
+def test_a_checkpoint_in_the_middle_of_an_epoch_gives_the_bits_of_one_run(tmp_path):
+    path = tmp_path / "run.safetensors"
+
+    def train(workers, resume):
+        gb.random.seed(3)
+        net = gb.nn.Sequential(gb.nn.Dropout(0.5), gb.nn.Dense(1))
+        trainer = gb.Trainer(net.collect_params(), gb.optim.Adam())
+        loader = data.DataLoader(noisy(10), 3, shuffle=True, workers=workers)
+        if resume:
+            trainer.load_checkpoint(path, resumables={"loader": loader})
+        for _ in range(loader.epoch, 3):
+            for x in loader:
+                with autograd.record():
+                    loss = net(x) ** 2
+                loss.backward()
+                trainer.step(batch_size=len(x))
+                if (loader.epoch, loader.batch) == (1, 2):
+                    trainer.save_checkpoint(path, resumables={"loader": loader})
+        return trainer.steps, net[1].weight.data.tolist()
+
+    assert train(workers=2, resume=False) == train(workers=0, resume=True)
