@@ -7,7 +7,7 @@ target_include_directories(glueball PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOU
 target_include_directories(glueball SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(glueball PRIVATE
   hwy::hwy fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB libzip::zip JPEG::JPEG spng::spng
-  Threads::Threads)
+  Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(glueball PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(glueball PRIVATE -fno-semantic-interposition)
 target_precompile_headers(glueball PRIVATE ${GLUEBALL_COMMON_HEADERS})

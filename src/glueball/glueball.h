@@ -97,6 +97,7 @@
 #include "glueball/train/adaptive.h"
 #include "glueball/train/group.h"
 #include "glueball/train/layerwise.h"
+#include "glueball/train/merged_metric.h"
 #include "glueball/train/metrics.h"
 #include "glueball/train/optimizer.h"
 #include "glueball/train/schedule.h"

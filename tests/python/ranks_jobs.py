@@ -262,6 +262,25 @@ def refuses_calls_that_do_not_match(group):
 
 
 @check
+def merges_metrics(group):
+    labels, scores = np.random.default_rng(0).standard_normal((2, 9))
+    # Rank 0 has no samples.
+    share = slice(group.rank - 1, None, group.size - 1) if group.rank else slice(0)
+    expected = {
+        gb.metric.MSE: np.mean((labels - scores) ** 2),
+        gb.metric.Pearson: np.corrcoef(labels, scores)[0, 1],
+    }
+    for kind, figure in expected.items():
+        own = kind()
+        own.update(labels[share], scores[share])
+        before = own.get()
+        assert gb.distributed.merged(own, group).get() == pytest.approx(figure, rel=1e-12)
+        np.testing.assert_equal(own.get(), before)
+    with pytest.raises(ValueError, match="MSE on rank 0 but MAE on rank 1"):
+        gb.distributed.merged(gb.metric.MAE() if group.rank else gb.metric.MSE(), group)
+
+
+@check
 def raises_file_errors_on_all_ranks(group):
     trainer = gb.Trainer(scalars("w"), gb.optim.SGD(), group=group)
     with pytest.raises(FileNotFoundError, match="absent"):

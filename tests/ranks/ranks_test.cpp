@@ -67,7 +67,7 @@ TEST_F(Ranks, SumsKeepTheirDtypes) {
   const std::int64_t large = (std::int64_t{1} << 60) + 1;
   const Tensors sums = group.sum(Tensors{half, asarray(large), asarray(0.1)});
   EXPECT_EQ(sums[0].dtype(), DType::float16);
-  EXPECT_EQ(sums[0].item<int>(), 2048 + (size == 3 ? 2 : 0));
+  EXPECT_EQ(sums[0].item<int>(), full({}, 2047 + size, DType::float16).item<int>());
   EXPECT_EQ(sums[1].item<std::int64_t>(), size * large);
   EXPECT_EQ(sums[2].item<double>(), size * 0.1);
   EXPECT_THROW(group.sum(asarray(true)), TypeError);

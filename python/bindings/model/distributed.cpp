@@ -1,7 +1,10 @@
+#include <nanobind/stl/unique_ptr.h>
+
 #include "bindings/define.h"
 #include "bindings/gil.h"
 #include "bindings/model/parts.h"
 #include "glueball/train/group.h"
+#include "glueball/train/merged_metric.h"
 
 namespace glueball::python {
 namespace {
@@ -53,6 +56,13 @@ std::vector<nb::bytes> gather(const Group& self, const nb::bytes& data) {
   return result;
 }
 
+// The GIL guards a metric's sums, so a copy waits for the other ranks.
+std::unique_ptr<metric::Metric> merged(const metric::Metric& own, const Group& group) {
+  const std::unique_ptr<metric::Metric> copy = own.clone();
+  const ReleaseGil released;
+  return distributed::merged(*copy, group);
+}
+
 }  // namespace
 
 void bind_distributed(nb::module_& module) {
@@ -69,6 +79,8 @@ void bind_distributed(nb::module_& module) {
         return nb::str("<Group: rank {} of {}>").format(self.rank(), self.size());
       });
   module.def("init", init, init_documentation);
+  module.def("merged", merged, "metric"_a, "group"_a,
+             "A new metric that has taken in what `metric` has on each rank.");
 }
 
 }  // namespace glueball::python
