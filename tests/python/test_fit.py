@@ -285,7 +285,7 @@ def test_the_weights_of_a_loss_can_be_kept_too(tmp_path):
 
 def test_a_layer_that_never_runs_does_not_keep_the_best_from_being_restored():
     first, job = Job(), Job()
-    job.net[0].idle = nn.Dense(2)
+    job.net[0].idle = nn.Dense(2, use_bias=False)
     job.fit(**scripted(2, 1), restore_best=True)
     gb.random.seed(3)
     first.fit(epochs=1)
