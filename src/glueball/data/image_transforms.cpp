@@ -1,26 +1,22 @@
 #include "glueball/data/image_transforms.h"
 
 #include <cmath>
-#include <limits>
 
-#include "glueball/base/fail.h"
+#include "glueball/base/float_environment.h"
+#include "glueball/data/image_shapes.h"
+#include "glueball/engine/value.h"
+#include "glueball/kernels/resample.h"
+#include "glueball/ops/creation.h"
 #include "glueball/ops/indexing.h"
+#include "glueball/ops/shape.h"
 
 namespace glueball::data {
 namespace {
 
-/// The longest side that a PNG can have. Two such multiply without overflow.
-constexpr std::int64_t max_side = std::numeric_limits<std::int32_t>::max();
-
 Dims checked_dims(std::string_view who, const Tensor& image, std::int64_t height,
                   std::int64_t width) {
-  Dims dims = image.shape().dims();
-  if (dims.size() != 3 || product(dims) == 0 || std::max(dims[0], dims[1]) > max_side) {
-    fail("{}: it takes an image of the shape (height, width, channels), not {}", who, dims);
-  }
-  if (std::min(height, width) < 1 || std::max(height, width) > max_side) {
-    fail("{}: each side must be from 1 to {}, not {}", who, max_side, Dims{height, width});
-  }
+  Dims dims = image_dims(who, image);
+  check_sides(who, height, width);
   return dims;
 }
 
@@ -35,70 +31,39 @@ double kernel(ResizeFilter filter, double distance) {
   return x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
 }
 
-/// The run of old pixels that makes a new one, with weights that add up to one.
-struct Taps {
-  std::int64_t first = 0;
-  std::vector<float> weights;
-};
-
-Taps taps_for(std::int64_t position, std::int64_t from, std::int64_t to, ResizeFilter filter) {
-  if (filter == ResizeFilter::nearest || from == to) {
-    return {(2 * position + 1) * from / (2 * to), {1}};
-  }
+/// The taps that make `to` pixels of `from`. The weights of each run add up to one.
+kernels::Taps taps_for(std::int64_t from, std::int64_t to, ResizeFilter filter) {
   const double scale = static_cast<double>(from) / to;
-  const double centre = (position + 0.5) * scale;
   const double stretch = std::max(scale, 1.0);
   const double reach = (filter == ResizeFilter::bilinear ? 1 : 2) * stretch;
-  Taps taps = {.first = std::max<std::int64_t>(0, std::floor(centre - reach + 0.5))};
-  const std::int64_t end = std::min<std::int64_t>(from, std::floor(centre + reach + 0.5));
-  double total = 0;
-  for (std::int64_t i = taps.first; i < end; ++i) {
-    total += taps.weights.emplace_back(kernel(filter, (i + 0.5 - centre) / stretch));
-  }
-  for (float& weight : taps.weights) {
-    weight /= total;
+  kernels::Taps taps;
+  for (std::int64_t position = 0; position < to; ++position) {
+    if (filter == ResizeFilter::nearest || from == to) {
+      taps.runs.push_back({(2 * position + 1) * from / (2 * to), 1});
+      taps.weights.push_back(1);
+      continue;
+    }
+    const double centre = (position + 0.5) * scale;
+    const auto first = std::max<std::int64_t>(0, std::floor(centre - reach + 0.5));
+    const auto end = std::min<std::int64_t>(from, std::floor(centre + reach + 0.5));
+    taps.runs.push_back({first, end - first});
+    double total = 0;
+    for (std::int64_t i = first; i < end; ++i) {
+      total += taps.weights.emplace_back(kernel(filter, (i + 0.5 - centre) / stretch));
+    }
+    for (float& weight : std::span(taps.weights).last(end - first)) {
+      weight /= total;
+    }
   }
   return taps;
 }
 
-/// The samples of an image, in row-major order.
-struct Samples {
-  Dims dims;
-  std::vector<float> values;
-};
-
-Samples resample(const Samples& image, int axis, std::int64_t size, ResizeFilter filter) {
-  const std::int64_t outer = axis == 0 ? 1 : image.dims[0];
-  const std::int64_t length = image.dims[axis];
-  const std::int64_t inner = product(image.dims) / (outer * length);
-  Samples result = {image.dims, std::vector<float>(outer * size * inner)};
-  result.dims[axis] = size;
-  std::vector<Taps> all_taps(size);
-  for (std::int64_t position = 0; position < size; ++position) {
-    all_taps[position] = taps_for(position, length, size, filter);
-  }
-  float* to = result.values.data();
-  for (std::int64_t line = 0; line < outer; ++line) {
-    for (const Taps& taps : all_taps) {
-      const float* from = &image.values[(line * length + taps.first) * inner];
-      for (const float weight : taps.weights) {
-        for (std::int64_t i = 0; i < inner; ++i) {
-          to[i] += weight * *from++;
-        }
-      }
-      to += inner;
-    }
-  }
-  return result;
-}
-
-template <class T>
-Tensor rounded(const Samples& image) {
-  std::vector<T> values(image.values.size());
-  std::transform(image.values.begin(), image.values.end(), values.begin(), [](float value) {
-    return static_cast<T>(std::clamp<float>(value + 0.5F, 0, std::numeric_limits<T>::max()));
-  });
-  return asarray(values, image.dims);
+/// `image` with the samples of each row side by side. A crop has them so, and is not copied.
+Tensor with_dense_rows(const Tensor& image) {
+  const engine::Layout& layout = engine::layout_of(image);
+  const bool dense =
+      layout.strides[1] == layout.dims[2] && (layout.strides[2] == 1 || layout.dims[2] == 1);
+  return dense ? image : contiguous(image);
 }
 
 }  // namespace
@@ -112,16 +77,22 @@ Tensor resize(const Tensor& image, std::int64_t height, std::int64_t width,
   }
   const Dims wanted = {height, width, dims[2]};
   check_shape("resize", wanted);
-  Samples samples = {dims, image.to_vector<float>()};
-  // In this order the image between the passes is no larger than the larger end.
-  const int first = height * dims[1] <= dims[0] * width ? 0 : 1;
-  for (const int axis : {first, 1 - first}) {
-    samples = resample(samples, axis, wanted[axis], options.filter);
+  // The kernel changes the height first, which is the wrong order for a wide image that gets tall.
+  constexpr std::int64_t lopsided = 16;
+  if (height * dims[1] / lopsided > std::max(dims[0] * dims[1], height * width)) {
+    return contiguous(swapaxes(resize(swapaxes(image, 0, 1), width, height, options), 0, 1));
   }
-  if (dtype == DType::float32) {
-    return asarray(samples.values, wanted);
-  }
-  return dtype == DType::uint8 ? rounded<std::uint8_t>(samples) : rounded<std::uint16_t>(samples);
+  const Tensor source = with_dense_rows(image);
+  const kernels::PixelRows rows = {.dtype = dtype,
+                                   .first = engine::read(source),
+                                   .stride = engine::layout_of(source).strides[0],
+                                   .width = dims[1],
+                                   .channels = dims[2]};
+  return engine::make_tensor(engine::Layout::dense(dtype, wanted), [&](std::byte* out) {
+    const StandardFloatEnvironment standard;
+    kernels::resample(rows, taps_for(dims[0], height, options.filter),
+                      taps_for(dims[1], width, options.filter), out);
+  });
 }
 
 Tensor resize_shorter_side(const Tensor& image, std::int64_t size, const ResizeOptions& options) {
