@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+from PIL import Image
+
 import glueball as gb
 
 
@@ -72,3 +74,12 @@ def test_the_sample_of_the_fit_loop_learns(tmp_path, monkeypatch):
 def test_the_sample_for_several_processes_runs_on_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run_samples("distributed.md")["trainer"].steps == 20
+
+
+def test_the_samples_of_the_datasets_page_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "photos/cat").mkdir(parents=True)
+    Image.new("RGB", (30, 20)).save("photos/cat/1.jpg")
+    scope = run_samples("datasets.md")
+    assert [images.shape for images, _ in scope["loader"]] == [(1, 3, 224, 224)]
+    assert scope["records"][0][0].shape == (20, 30, 3)

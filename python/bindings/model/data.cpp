@@ -1,11 +1,12 @@
 #include "bindings/define.h"
+#include "bindings/model/bytes.h"
+#include "bindings/model/image_options.h"
 #include "bindings/model/parts.h"
 #include "glueball/data/idx.h"
-#include "glueball/data/image.h"
-#include "glueball/data/image_transforms.h"
+#include "glueball/data/image_colors.h"
+#include "glueball/data/image_encoding.h"
 
 namespace glueball::python {
-namespace {
 
 data::ImageOptions image_options(std::string_view who, std::string_view mode,
                                  std::optional<DType> dtype, bool upright,
@@ -16,6 +17,52 @@ data::ImageOptions image_options(std::string_view who, std::string_view mode,
 
 data::ResizeOptions resize_options(std::string_view who, std::string_view filter) {
   return {static_cast<data::ResizeFilter>(choice(who, filter, {"nearest", "bilinear", "bicubic"}))};
+}
+
+namespace {
+
+void bind_encoding(nb::module_& module) {
+  module.def(
+      "encode_jpeg",
+      [](const Tensor& image, int quality, bool subsample) {
+        return bytes_without_gil([&] { return data::encode_jpeg(image, {quality, subsample}); });
+      },
+      "image"_a, nb::kw_only(), "quality"_a = data::JpegOptions().quality, "subsample"_a = true,
+      "A grey or RGB uint8 image as a JPEG. `subsample` keeps the colours at half the resolution.");
+  module.def(
+      "encode_png",
+      [](const Tensor& image, int compression) {
+        return bytes_without_gil([&] { return data::encode_png(image, {compression}); });
+      },
+      "image"_a, nb::kw_only(), "compression"_a = data::PngOptions().compression,
+      "A uint8 or uint16 image of one to four channels as a PNG. `compression` is from 0 to 9.");
+  module.def(
+      "save_image",
+      [](const FilePath& path, const Tensor& image) { data::save_image(path.text, image); },
+      "path"_a, "image"_a, without_gil, "Writes `image` as a .jpg, .jpeg or .png file.");
+}
+
+void bind_colors(nb::module_& module) {
+  module.def("to_tensor", data::to_tensor, "image"_a, without_gil,
+             "An image, or a batch, as float32 of the shape (channels, height, width) in which "
+             "white is 1.");
+  module.def(
+      "adjust_colors",
+      [](const Tensor& image, double brightness, double contrast, double saturation, double hue) {
+        using Kind = data::ColorChange::Kind;
+        std::vector<data::ColorChange> changes = {{Kind::brightness, brightness},
+                                                  {Kind::contrast, contrast},
+                                                  {Kind::saturation, saturation},
+                                                  {Kind::hue, hue}};
+        std::erase_if(changes, [](const data::ColorChange& change) {
+          return change.amount == (change.kind == Kind::hue ? 0 : 1);
+        });
+        return data::adjust_colors(image, changes);
+      },
+      "image"_a, nb::kw_only(), "brightness"_a = 1.0, "contrast"_a = 1.0, "saturation"_a = 1.0,
+      "hue"_a = 0.0, without_gil,
+      "A grey or RGB image after three factors and a turn of the hue, from -0.5 to 0.5, in this "
+      "order.");
 }
 
 void bind_decoding(nb::module_& module) {
@@ -51,7 +98,7 @@ Args:
       "max_pixels"_a = default_limit, "`load_image` for the contents of a file.");
 }
 
-void bind_transforms(nb::module_& module) {
+void bind_sizes(nb::module_& module) {
   module.def(
       "resize",
       [](const Tensor& image, std::int64_t height, std::int64_t width, std::string_view filter) {
@@ -83,7 +130,9 @@ void bind_data(nb::module_& module) {
       nb::call_guard<ReleaseGil>(),
       "The array in an IDX file, which is MNIST's format, gzipped or not.");
   bind_decoding(module);
-  bind_transforms(module);
+  bind_encoding(module);
+  bind_colors(module);
+  bind_sizes(module);
 }
 
 }  // namespace glueball::python

@@ -1,3 +1,4 @@
+#include "bindings/model/data_parts.h"
 #include "bindings/model/fit.h"
 #include "bindings/model/parts.h"
 #include "bindings/model/settings.h"
@@ -49,6 +50,10 @@ void bind_model(nb::module_& module) {
   bind_dataset(data);
   bind_loader(data);
   bind_data(data);
+  bind_image_datasets(data);
+  bind_records(data);
+  nb::module_ transforms = module.def_submodule("_transforms");
+  bind_transforms(transforms);
 
   nb::module_ models = module.def_submodule("models");
   bind_models(models);

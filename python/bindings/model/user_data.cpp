@@ -177,6 +177,9 @@ data::SharedDataset Borrower::dataset(std::string_view who, nb::handle object) {
 data::SampleTransform Borrower::transform(std::string_view who, nb::handle function, bool spreads) {
   check_callable(who, function);
   objects_.append(function);
+  if (nb::isinstance<data::Transform>(function)) {
+    return nb::cast<data::Transform>(function);
+  }
   return [function, spreads](const Tree& sample) {
     return in_python([&] {
       const nb::object object = from_tree(sample);
