@@ -1,12 +1,11 @@
 #include "glueball/fit/log.h"
 
-#include <cerrno>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
 
-#include "glueball/base/fail.h"
 #include "glueball/io/file.h"
+#include "glueball/io/file_error.h"
 #include "glueball/io/json.h"
 
 namespace glueball::fitting {
@@ -47,8 +46,7 @@ std::int64_t rewind_log(const std::string& path, std::int64_t count,
 void append_to_log(const std::string& path, const std::string& line) {
   std::ofstream file(path, std::ios::binary | std::ios::app);
   if (!(file << line + '\n' << std::flush)) {
-    const std::error_code code(errno, std::generic_category());
-    throw FileError(fmt::format("{}: cannot write: {}", path, code.message()), code);
+    io::fail_on(path, "write");
   }
 }
 

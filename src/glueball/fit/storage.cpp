@@ -4,6 +4,7 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/fit/log.h"
+#include "glueball/io/file_error.h"
 
 namespace glueball::fitting {
 namespace {
@@ -14,8 +15,7 @@ void make_folder(const std::filesystem::path& folder) {
     std::filesystem::create_directories(folder, code);
   }
   if (code) {
-    throw FileError(fmt::format("{}: cannot make the folder: {}", folder.string(), code.message()),
-                    code);
+    io::fail_on(folder.string(), "make the folder", code.value());
   }
 }
 
