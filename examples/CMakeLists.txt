@@ -7,5 +7,5 @@ endforeach()
 
 if(GLUEBALL_BUILD_TESTS)
   add_test(NAME shared_encoder COMMAND shared_encoder)
-  add_test(NAME fine_tune COMMAND fine_tune)
+  add_test(NAME cut_imported COMMAND cut_imported)
 endif()

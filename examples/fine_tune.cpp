@@ -1,102 +1,109 @@
-// Cuts an imported network before its head, adds a new head, and fine-tunes it on the last five
-// classes of Fashion-MNIST.
+// Fine-tunes a pretrained ResNet on a folder of images, and exports it.
 //
-// Usage: fine_tune [MODEL LAYER]
+// Usage: [mpirun -n 2] fine_tune WEIGHTS IMAGES OUTPUT [EPOCHS [SIZE]]
 //
-// MODEL takes images of the shape (batch, 1, 28, 28), as in `fine_tune LeNet-symbol.json
-// relu4_output`. Without one, a small network is first trained on the other five classes.
+// WEIGHTS has config.json and model.safetensors, as timm/resnet18.a1_in1k on the Hugging Face Hub
+// does. IMAGES has a folder for each class. After Ctrl-C, the same command goes on.
 
 #include <glueball/glueball.h>
 
 #include <cstdio>
+#include <fstream>
 #include <string>
 
 namespace gb = glueball;
-namespace nn = glueball::nn;
+namespace data = glueball::data;
+namespace transforms = glueball::data::transforms;
 
 namespace {
 
-constexpr int classes = 5;
-constexpr int batch_size = 50;
-
-struct Dataset {
-  gb::Tensor images;
-  gb::Tensor labels;
+struct Settings {
+  std::string weights;
+  std::string images;
+  std::string output;
+  std::int64_t epochs;
+  std::int64_t size;
 };
 
-/// Five of the ten classes, from `first_class` on.
-Dataset load(const std::string& split, int first_class) {
-  const std::string prefix = "/usr/share/datasets/fashion-mnist/" + split;
-  const gb::Tensor images = gb::data::load_idx(prefix + "-images-idx3-ubyte.gz");
-  const gb::Tensor labels = gb::data::load_idx(prefix + "-labels-idx1-ubyte.gz");
-  const gb::Tensor chosen = gb::logical_and(labels >= first_class, labels < first_class + classes);
-  return {gb::expand_dims(images[chosen], 1) / 255, labels[chosen] - first_class};
+/// Batches of the images after `crop`, scaled as ImageNet's were.
+data::DataLoader batches_of(const data::SharedDataset& images, const data::Transform& crop,
+                            bool shuffle, const gb::distributed::Group& group) {
+  const data::Transform prepare =
+      transforms::compose({crop, transforms::to_tensor(),
+                           transforms::normalize({0.485, 0.456, 0.406}, {0.229, 0.224, 0.225})});
+  return data::DataLoader(data::transform_first(images, prepare), {.batch_size = 32,
+                                                                   .shuffle = shuffle,
+                                                                   .workers = 1,
+                                                                   .rank = group.rank(),
+                                                                   .ranks = group.size()});
 }
 
-void train(nn::Block& net, const Dataset& data, int steps) {
-  gb::Trainer trainer(net.collect_params(), gb::optim::Adam({.learning_rate = 1e-3}));
-  gb::loss::SoftmaxCrossEntropy cross_entropy;
-  for (int step = 0; step < steps; ++step) {
-    const gb::Slice rows(step * batch_size, (step + 1) * batch_size);
-    const auto recording = gb::autograd::record();
-    gb::backward(cross_entropy(net(data.images[rows]), data.labels[rows]));
-    trainer.step(batch_size);
+void fine_tune(const Settings& settings) {
+  const gb::distributed::Group group = gb::distributed::init();
+  const std::int64_t size = settings.size;
+  const auto images = std::make_shared<data::ImageFolder>(settings.images);
+  const auto parts = data::random_split(images, {0.9, 0.1});
+  const data::Transform augment =
+      transforms::compose({transforms::random_resized_crop(size, size, {.scale = {0.6, 1}}),
+                           transforms::random_horizontal_flip()});
+  const data::Transform center = transforms::compose(
+      {transforms::resize_shorter_side(size), transforms::center_crop(size, size)});
+  data::DataLoader training = batches_of(parts[0], augment, /*shuffle=*/true, group);
+  data::DataLoader validation = batches_of(parts[1], center, /*shuffle=*/false, group);
+
+  const auto net = gb::models::load_pretrained<gb::models::ResNet>(settings.weights);
+  net->remove("head");
+  net->add<gb::nn::Dense>("head", std::ssize(images->classes()));
+  net->hybridize();
+
+  // The warm-up keeps the new head's first gradients from undoing what the rest knows.
+  const std::int64_t steps = settings.epochs * training.size();
+  const gb::optim::Cosine schedule({.peak = 3e-3, .steps = steps, .warmup_steps = steps / 10});
+  gb::Trainer trainer(net->collect_params(), gb::optim::AdamW({.learning_rate = schedule}),
+                      {.group = group});
+  gb::fit(*net, gb::loss::SoftmaxCrossEntropy(), trainer, training,
+          {.epochs = settings.epochs,
+           .validation = &validation,
+           .metrics = {gb::metric::Accuracy()},
+           .monitor = "validation_accuracy",
+           .patience = 3,
+           .restore_best = true,
+           .checkpoints = settings.output,
+           .log = settings.output + "/log.jsonl",
+           .progress = true});
+  if (group.rank() != 0) {
+    return;
   }
-}
 
-double accuracy(nn::Block& net, const Dataset& data) {
-  const gb::Slice rows(0, 1000);
-  return gb::mean(gb::argmax(net(data.images[rows]), 1) == data.labels[rows]).item<double>();
-}
-
-void pretrain(const std::string& file) {
-  nn::Sequential net;
-  net.add<nn::Sequential>("features", nn::Conv2D(16, 3, {.stride = 2}), nn::BatchNorm(), nn::ReLU(),
-                          nn::Conv2D(32, 3, {.stride = 2}), nn::ReLU(), nn::Flatten());
-  net.add<nn::Dense>("head", classes);
-  const Dataset data = load("train", 0);
-  train(net, data, 200);
-  gb::export_model(net, file, {{data.images[gb::Slice(0, 2)]}},
+  const std::string file = settings.output + "/model.glueball";
+  gb::export_model(*net, file, {{gb::zeros({2, 3, size, size})}},
                    {.dynamic = {{"x", {{0, "batch"}}}}});
-}
+  std::ofstream classes(settings.output + "/classes.txt");
+  for (const std::string& name : images->classes()) {
+    classes << name << '\n';
+  }
 
-void fine_tune(const std::string& file, const std::string& layer) {
-  nn::Sequential net;
-  auto& backbone =
-      net.add<nn::SymbolBlock>("backbone", gb::import_model(file, {.outputs = {layer}}));
-  net.add<nn::Dense>("head", classes);
-  net.hybridize();
-
-  const Dataset training = load("train", classes);
-  const Dataset test = load("t10k", classes);
-  std::printf("with a new head:          %.3f\n", accuracy(net, test));
-
-  // A random head would send gradients that undo what the backbone knows, so it goes first alone.
-  backbone.collect_params().freeze({.state = true});
-  train(net, training, 50);
-  std::printf("with that head trained:   %.3f\n", accuracy(net, test));
-
-  backbone.collect_params().unfreeze({.state = true});
-  train(net, training, 200);
-  std::printf("with everything trained:  %.3f\n", accuracy(net, test));
+  gb::nn::SymbolBlock imported = gb::import_model(file);
+  data::DataLoader whole = batches_of(parts[1], center, /*shuffle=*/false, {});
+  const gb::Figures figures =
+      gb::evaluate(imported, {}, whole, {.metrics = {gb::metric::Accuracy()}});
+  std::printf("%s: validation accuracy %.4f\n", file.c_str(), figures["accuracy"]);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 1 && argc != 3) {
-    std::fprintf(stderr, "usage: fine_tune [MODEL LAYER]\n");
+  if (argc < 4 || argc > 6) {
+    std::fprintf(stderr, "usage: fine_tune WEIGHTS IMAGES OUTPUT [EPOCHS [SIZE]]\n");
     return 2;
   }
   try {
-    gb::random::seed(7);
-    if (argc == 3) {
-      fine_tune(argv[1], argv[2]);
-    } else {
-      pretrain("pretrained.glueball");
-      fine_tune("pretrained.glueball", "features_output");
-    }
-  } catch (const gb::Error& error) {
+    fine_tune({.weights = argv[1],
+               .images = argv[2],
+               .output = argv[3],
+               .epochs = argc > 4 ? std::stoll(argv[4]) : 5,
+               .size = argc > 5 ? std::stoll(argv[5]) : 224});
+  } catch (const std::exception& error) {
     std::fprintf(stderr, "error: %s\n", error.what());
     return 1;
   }
