@@ -35,7 +35,9 @@ TEST_F(Ranks, BroadcastNeedsOnlyTheRootsValue) {
 }
 
 TEST_F(Ranks, SumsAddInTheOrderOfTheRanksAcrossBuckets) {
-  const std::vector<std::int64_t> lengths = {1, 700'001, 0, 600'000, 2, 1'100'003, 5};
+  std::vector<std::int64_t> lengths = {1, 700'001, 0, 2, 1'100'003, 5};
+  // These fill more than one bucket.
+  lengths.insert(lengths.end(), 12, 100'001);
   const auto values_of = [&](int owner) {
     random::Generator generator(owner);
     Tensors values;

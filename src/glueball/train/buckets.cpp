@@ -15,14 +15,25 @@ using engine::layout_of;
 
 // Enough to hide a network's latency, and little enough to stay in cache between the passes.
 constexpr std::int64_t bucket_elements = std::int64_t{1} << 20;
+// From this size on, copying a tensor into a bucket costs more than messages of its own do.
+constexpr std::int64_t lone_elements = bucket_elements / 8;
 
 DType summed_as(const Tensor& value) {
   return is_half(value.dtype()) ? DType::float32 : value.dtype();
 }
 
+bool share_a_bucket(const Tensor& a, const Tensor& b) {
+  return summed_as(a) == summed_as(b) && layout_of(a).count() < lone_elements &&
+         layout_of(b).count() < lone_elements;
+}
+
 /// The elements of `values` in a row.
 Tensor pack(std::span<const Tensor> values, std::int64_t count) {
   const DType dtype = summed_as(values[0]);
+  const Layout& first = layout_of(values[0]);
+  if (values.size() == 1 && first.dtype == dtype && first.is_dense(engine::Order::row_major)) {
+    return reshape(detach(values[0]), {count});
+  }
   return engine::make_tensor(Layout::dense(dtype, {count}), [&](std::byte* next) {
     for (const Tensor& value : values) {
       value.copy_to(next, dtype);
@@ -63,8 +74,11 @@ Tensor sum_own_share(Transport& transport, const Tensor& bucket, const Shares& s
                                 });
   }
   transport.exchange(shares.of(engine::read(bucket)), incoming);
-  Tensor total = terms[0];
-  for (int rank = 1; rank < shares.ranks; ++rank) {
+  // The first addition commutes, so it can write over a term that came from another rank.
+  const int first = own == 0 ? 1 : 0;
+  Tensor total = std::move(terms[first]);
+  total += terms[1 - first];
+  for (int rank = 2; rank < shares.ranks; ++rank) {
     total += terms[rank];
   }
   return total;
@@ -90,10 +104,9 @@ Tensors sum_in_buckets(Transport& transport, const Tensors& values) {
   const hybrid::ForceEager eager;
   Tensors sums;
   for (auto first = values.begin(); first != values.end();) {
-    auto last = first;
-    std::int64_t count = 0;
-    while (last != values.end() && count < bucket_elements &&
-           summed_as(*last) == summed_as(*first)) {
+    auto last = first + 1;
+    std::int64_t count = layout_of(*first).count();
+    while (last != values.end() && count < bucket_elements && share_a_bucket(*first, *last)) {
       count += layout_of(*last++).count();
     }
     const Tensor total = sum_bucket(transport, pack({first, last}, count));
