@@ -1,5 +1,6 @@
 import gzip
 import os
+import resource
 import struct
 
 import numpy as np
@@ -57,9 +58,13 @@ def test_records_are_written_as_the_format_says(tmp_path):
 
 
 def test_a_failed_writer_leaves_the_old_file(rec):
-    with pytest.raises(ZeroDivisionError), data.RecordWriter(rec) as writer:
-        writer.write(b"new")
-        writer.write(bytes(1 // 0))
+    def write_twice():
+        with data.RecordWriter(rec) as writer:
+            writer.write(b"new", 1)
+            writer.write(b"again", 1)
+
+    with pytest.raises(KeyError):
+        write_twice()
     data.RecordWriter(rec).write(b"never closed")
     assert os.listdir(rec.parent) == [rec.name]
     assert list(data.RecordReader(rec)) == list(data.RecordFile(rec)) == RECORDS
@@ -195,6 +200,28 @@ def test_bad_images_are_named_or_skipped_and_counted(tmp_path):
     loader = data.DataLoader(images, 3, skip_bad_samples=True)
     assert [len(labels) for _, labels in loader] == [1]
     assert len(loader.skipped) == 2
+
+
+def test_names_need_not_be_utf8(tmp_path):
+    name = os.fsdecode(b"caf\xe9")
+    (tmp_path / name).mkdir()
+    data.save_image(tmp_path / name / f"{name}.png", shade(5))
+    images = data.ImageFolder(tmp_path, classes=["other", *data.ImageFolder(tmp_path).classes])
+    assert (images.classes, shades_and_labels(images)) == (["other", name], [(5, 1)])
+
+
+def test_a_full_disk_leaves_no_half_of_a_record(rec):
+    writer = data.RecordWriter(rec)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="cannot write"):
+            writer.write(bytes(100_000))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with pytest.raises(gb.Error, match="nothing was written"):
+        writer.close()
+    assert (os.listdir(rec.parent), list(data.RecordReader(rec))) == ([rec.name], RECORDS)
 
 
 def test_mnist(tmp_path):

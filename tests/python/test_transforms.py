@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageEnhance
 
 import glueball as gb
-from glueball.data import transforms as T
+from glueball.data import transforms
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +33,7 @@ def test_resize_of_any_view_agrees_with_pillow(channels, old, new):
     for view in [np.s_[1:-1, 2:], np.s_[::-1], np.s_[:, ::-1], np.s_[..., ::-1]]:
         planes = map(Image.fromarray, np.moveaxis(x[view], -1, 0).copy())
         exact = np.dstack([plane.resize(new[::-1], Image.Resampling.BICUBIC) for plane in planes])
-        resize = T.resize(*new, filter="bicubic")
+        resize = transforms.resize(*new, filter="bicubic")
         np.testing.assert_allclose(resize(gb.asarray(x)[view]).numpy(), exact, rtol=0, atol=1e-3)
         rounded = resize(gb.asarray(x.astype(np.uint8))[view]).numpy()
         assert np.abs(rounded - exact.clip(0, 255)).max() <= 0.501
@@ -44,14 +44,16 @@ def test_random_crop_reaches_every_place_of_the_padded_image(options):
     x = noise(4, 5, 3)
     kind = {"constant_values": 7} if "fill" in options else options
     padded = np.pad(x, [(1, 1), (1, 1), (0, 0)], **kind)
-    crop = T.random_crop(4, 4, padding=1, **options)
+    crop = transforms.random_crop(4, 4, padding=1, **options)
     expected = {padded[i : i + 4, j : j + 4].tobytes() for i in range(3) for j in range(4)}
     assert {crop(x).numpy().tobytes() for _ in range(200)} == expected
 
 
 def test_random_resized_crop_keeps_to_its_ranges():
     x = gb.asarray(places(100, 100))
-    crop = T.random_resized_crop(100, 100, scale=(0.1, 0.4), ratio=(0.5, 2), filter="nearest")
+    crop = transforms.random_resized_crop(
+        100, 100, scale=(0.1, 0.4), ratio=(0.5, 2), filter="nearest"
+    )
     corners = np.array([crop(x).numpy()[[0, -1], [0, -1]] for _ in range(500)])
     height, width = (corners[:, 1] - corners[:, 0] + 1).T
     quartiles = [0, 0.25, 0.5, 0.75, 1]
@@ -63,12 +65,14 @@ def test_random_resized_crop_keeps_to_its_ranges():
 
 def test_a_part_that_never_fits_is_the_middle():
     x = places(6, 100)
-    np.testing.assert_array_equal(T.random_resized_crop(6, 8, scale=(1, 1))(x), x[:, 46:54])
-    assert T.random_resized_crop(3, 3)(noise(1, 1, 3)).shape == (3, 3, 3)
+    np.testing.assert_array_equal(
+        transforms.random_resized_crop(6, 8, scale=(1, 1))(x), x[:, 46:54]
+    )
+    assert transforms.random_resized_crop(3, 3)(noise(1, 1, 3)).shape == (3, 3, 3)
 
 
 @pytest.mark.parametrize(
-    ("make", "axis"), [(T.random_vertical_flip, 0), (T.random_horizontal_flip, 1)]
+    ("make", "axis"), [(transforms.random_vertical_flip, 0), (transforms.random_horizontal_flip, 1)]
 )
 def test_flips_happen_with_their_probability(make, axis):
     x = noise(3, 4, 3)
@@ -100,12 +104,14 @@ def test_hue_agrees_with_colorsys(turn):
 
 def test_jitter_draws_from_its_range():
     grey = np.full((1, 1, 3), 0.25, np.float32)
-    factors = [T.color_jitter(brightness=0.5)(grey)[0, 0, 0].item() * 4 for _ in range(300)]
+    factors = [
+        transforms.color_jitter(brightness=0.5)(grey)[0, 0, 0].item() * 4 for _ in range(300)
+    ]
     np.testing.assert_allclose(np.quantile(factors, [0, 0.5, 1]), [0.5, 1, 1.5], atol=0.07)
     x = noise(4, 4, 3)
-    np.testing.assert_array_equal(T.color_jitter()(x), x)
+    np.testing.assert_array_equal(transforms.color_jitter()(x), x)
     for name in ["contrast", "saturation", "hue"]:
-        assert not np.array_equal(T.color_jitter(**{name: 0.5})(x), x)
+        assert not np.array_equal(transforms.color_jitter(**{name: 0.5})(x), x)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
@@ -113,17 +119,21 @@ def test_to_tensor_and_normalize(dtype):
     x = noise(2, 5, 7, 3, dtype=dtype)
     mean, stddev = np.float32([0.5, 0.4, 0.3]), np.float32([0.2, 0.3, 0.4])
     expected = np.moveaxis((x / np.float32(np.iinfo(dtype).max) - mean) / stddev, -1, 1)
-    steps = T.compose([T.to_tensor(), T.normalize(mean, stddev)])
+    steps = transforms.compose([transforms.to_tensor(), transforms.normalize(mean, stddev)])
     np.testing.assert_array_equal(steps(x).numpy(), expected, strict=True)
     np.testing.assert_array_equal(steps(x[0]).numpy(), expected[0], strict=True)
 
 
 def test_augmented_batches_do_not_depend_on_workers_or_on_python_steps():
-    steps = [T.random_resized_crop(8, 8), T.random_horizontal_flip(), T.color_jitter(1, 1, 1, 0.2)]
+    steps = [
+        transforms.random_resized_crop(8, 8),
+        transforms.random_horizontal_flip(),
+        transforms.color_jitter(1, 1, 1, 0.2),
+    ]
     images = gb.data.ArrayDataset(noise(6, 20, 30, 3), np.arange(6))
 
     def batch(steps, workers):
-        prepared = images.transform_first(T.compose(steps))
+        prepared = images.transform_first(transforms.compose(steps))
         return next(iter(gb.data.DataLoader(prepared, 6, workers=workers)))[0].numpy()
 
     np.testing.assert_array_equal(batch(steps, 0), batch(steps, 2))
@@ -133,19 +143,22 @@ def test_augmented_batches_do_not_depend_on_workers_or_on_python_steps():
 @pytest.mark.parametrize(
     ("action", "message"),
     [
-        (lambda x: T.resize(0, 3), "each side"),
-        (lambda x: T.random_crop(9, 9, padding=1)(x), r"cannot cut \(9, 9\)"),
-        (lambda x: T.random_crop(2, 2, padding=1, fill=300)(x), "cannot hold the fill 300"),
-        (lambda x: T.random_crop(2, 2, mode="edge", fill=1), "constant mode"),
-        (lambda x: T.random_resized_crop(2, 2, scale=(1, 0.5)), "scale must"),
-        (lambda x: T.random_horizontal_flip(float("nan")), "probability"),
-        (lambda x: T.color_jitter(hue=0.6), "hue must"),
-        (lambda x: T.color_jitter(0.1)(x[..., :2]), "1 or 3 channels"),
-        (lambda x: T.normalize([0, 0], [1, 1, 1]), "2 values"),
-        (lambda x: T.normalize(0, 0), "above 0"),
-        (lambda x: T.normalize(0, 1)(x), "to_tensor first"),
-        (lambda x: T.normalize([0, 0, 0], 1)(x / 255), r"end in \(3, height, width\)"),
-        (lambda x: T.compose([3]), "not int"),
+        (lambda x: transforms.resize(0, 3), "each side"),
+        (lambda x: transforms.random_crop(9, 9, padding=1)(x), r"cannot cut \(9, 9\)"),
+        (
+            lambda x: transforms.random_crop(2, 2, padding=1, fill=300)(x),
+            "cannot hold the fill 300",
+        ),
+        (lambda x: transforms.random_crop(2, 2, mode="edge", fill=1), "constant mode"),
+        (lambda x: transforms.random_resized_crop(2, 2, scale=(1, 0.5)), "scale must"),
+        (lambda x: transforms.random_horizontal_flip(float("nan")), "probability"),
+        (lambda x: transforms.color_jitter(hue=0.6), "hue must"),
+        (lambda x: transforms.color_jitter(0.1)(x[..., :2]), "1 or 3 channels"),
+        (lambda x: transforms.normalize([0, 0], [1, 1, 1]), "2 values"),
+        (lambda x: transforms.normalize(0, 0), "above 0"),
+        (lambda x: transforms.normalize(0, 1)(x), "to_tensor first"),
+        (lambda x: transforms.normalize([0, 0, 0], 1)(x / 255), r"end in \(3, height, width\)"),
+        (lambda x: transforms.compose([3]), "not int"),
         (lambda x: gb.data.encode_jpeg(x, quality=0), "quality"),
         (lambda x: gb.data.encode_jpeg(noise(1, 70000, 1)), "65500"),
         (lambda x: gb.data.encode_png(x / 255), "uint8 or uint16"),
