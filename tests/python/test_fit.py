@@ -195,12 +195,13 @@ def test_only_a_terminal_gets_output_unless_it_is_asked_for(capfd):
 
 
 @pytest.mark.parametrize("progress", [None, False])
-def test_a_terminal_gets_bars_and_lines(progress):
+def test_a_terminal_gets_bars_and_lines(tmp_path, progress):
+    Job().fit(checkpoints=tmp_path, on_step=lambda state: setattr(state, "stop", True))
     screen, terminal = os.openpty()
     saved = os.dup(2)
     os.dup2(terminal, 2)
     try:
-        Job().fit(epochs=1, progress=progress)
+        Job().fit(epochs=1, checkpoints=tmp_path, progress=progress)
     finally:
         os.dup2(saved, 2)
     os.write(terminal, b"end")
@@ -209,7 +210,12 @@ def test_a_terminal_gets_bars_and_lines(progress):
         shown += os.read(screen, 4096)
     for descriptor in (screen, terminal, saved):
         os.close(descriptor)
-    for part in (b"epoch 1/1 [######  ", b"evaluating [", b"validation_accuracy"):
+    for part in (
+        b"resuming",
+        b"epoch 1/1 [############  ",
+        b"evaluating [",
+        b"validation_accuracy",
+    ):
         assert (part in shown) == (progress is None)
 
 
