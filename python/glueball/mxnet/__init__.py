@@ -1,0 +1,20 @@
+"""MXNet 1.x's Python API on Glueball: `import glueball.mxnet as mx`.
+
+`python -m glueball.mxnet script.py` runs a script whose imports say `mxnet`.
+"""
+
+from glueball.mxnet import _missing, base as base, context as context
+from glueball.mxnet.base import MXNetError as MXNetError
+from glueball.mxnet.context import (
+    Context as Context,
+    cpu as cpu,
+    cpu_pinned as cpu_pinned,
+    current_context as current_context,
+    gpu as gpu,
+    num_gpus as num_gpus,
+)
+
+# The release whose behaviour this follows, as scripts compare against it.
+__version__ = "1.9.1"
+
+__getattr__ = _missing.missing("mx")
