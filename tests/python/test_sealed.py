@@ -1,6 +1,7 @@
 """A hybridized tree of the library's own layers goes straight to its plan, and nobody can tell."""
 
 import copy
+import gc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -113,6 +114,18 @@ def test_changes_to_the_children_are_seen():
     assert cuts_short(net)
     net.append(Scale())
     assert stays_right(net)
+
+
+@pytest.mark.parametrize("mode", [autograd.record, gb.hybrid.force_eager, gb.hybrid.region])
+def test_a_removed_layer_is_freed_by_a_call_in_any_mode(mode):
+    gc.collect()
+    before = gb.packed_bytes()
+    net = warmed(nn.Sequential(nn.ReLU(), nn.Sequential(nn.Dense(64))))
+    assert gb.packed_bytes() > before
+    del net[1][0]
+    with mode():
+        net(X)
+    assert gb.packed_bytes() == before
 
 
 def test_tied_cast_and_unlisted_parameters_are_seen():

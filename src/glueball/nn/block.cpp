@@ -134,6 +134,7 @@ Tree Block::call(Arguments arguments) {
   if (!hooks_) {
     fail<Error>("{}: the block was moved away, as into a parent; call it there", type_name());
   }
+  hooks_->shortcut.drop_if_stale();
   // Within another region, running at the call would cut a graph that could have fused.
   const bool opens_region = hybridized_ && engine::thread_state.recorder == nullptr;
   const hybrid::Region region(hybridized_);

@@ -70,6 +70,22 @@ bool SealedShortcut::is_current(const Block& block) const {
          std::ranges::equal(parameters_, slots_, {}, &Parameter::id);
 }
 
+void SealedShortcut::forget() {
+  generation_ = unjudged;
+  shortcut_.reset();
+  parameters_.clear();
+  slots_.clear();
+}
+
+void SealedShortcut::drop_if_stale() {
+  if (const std::int64_t judged = generation_; judged == unjudged || judged == tree_generation) {
+    return;
+  }
+  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
+    forget();
+  }
+}
+
 Tensor SealedShortcut::run(const Block& block, const Tensor& x) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || !shortcut_ || !is_current(block)) {
@@ -86,10 +102,8 @@ void SealedShortcut::note(const Block& block, const Tensor& x, FunctionRef<bool(
     return;
   }
   if (!is_current(block)) {
-    shortcut_.reset();
-    parameters_.clear();
-    slots_.clear();
-    generation_ = tree_generation;
+    forget();
+    generation_ = tree_generation.load();
     class_ = &typeid(block);
     if (is_sealed()) {
       for (const NamedParameter& slot : block.collect_params().slots()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <initializer_list>
 #include <mutex>
@@ -35,13 +36,18 @@ class SealedShortcut {
   /// Notes that `forward` of `block` has just run on `x`. `is_sealed` judges the whole tree.
   void note(const Block& block, const Tensor& x, FunctionRef<bool()> is_sealed,
             FunctionRef<Tensor(const Tensor&)> forward);
+  /// Lets go of the parameters if any tree has changed, as they may be a removed child's.
+  void drop_if_stale();
 
  private:
+  static constexpr std::int64_t unjudged = -1;
+
   bool is_current(const Block& block) const;
+  void forget();
 
   std::mutex mutex_;
   /// What the tree was when it was judged. A move can bring it to a block of another class.
-  std::int64_t generation_ = -1;
+  std::atomic<std::int64_t> generation_ = unjudged;
   const std::type_info* class_ = nullptr;
   std::vector<Parameter> parameters_;
   std::vector<const void*> slots_;
