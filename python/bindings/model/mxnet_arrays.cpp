@@ -1,6 +1,11 @@
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+
 #include "bindings/define.h"
 #include "bindings/model/model_files.h"
+#include "bindings/model/mxnet_operators.h"
 #include "bindings/model/parts.h"
+#include "glueball/interop/mxnet/array_writer.h"
 #include "glueball/interop/mxnet/arrays.h"
 
 namespace glueball::python {
@@ -29,6 +34,17 @@ nb::object load_arrays(nb::handle file) {
   return has_names ? nb::object(named) : nb::object(unnamed);
 }
 
+void save_arrays(const FilePath& path, const std::vector<std::pair<std::string, Tensor>>& named,
+                 bool numpy_shape) {
+  std::vector<io::NamedTensor> arrays;
+  arrays.reserve(named.size());
+  for (const auto& [name, tensor] : named) {
+    arrays.push_back({.name = name, .tensor = tensor});
+  }
+  const ReleaseGil released;
+  mxnet::save_arrays(path.text, arrays, {.numpy_shape = numpy_shape});
+}
+
 }  // namespace
 
 void bind_mxnet_arrays(nb::module_& module) {
@@ -37,6 +53,10 @@ void bind_mxnet_arrays(nb::module_& module) {
                      "dict[str, glueball.Tensor] | list[glueball.Tensor]"),
              "The arrays in a `.params` or `.nd` file of any MXNet, as `mx.nd.load` gives them.\n\n"
              "Keys keep their \"arg:\" or \"aux:\", and sparse arrays are made dense.");
+  nb::module_ layer = module.def_submodule("_mxnet", "What `glueball.mxnet` is built on.");
+  layer.def("save_arrays", save_arrays, "path"_a, "arrays"_a, "numpy_shape"_a = false,
+            "Writes a `.params` file of these names and tensors, in one step.");
+  bind_mxnet_operators(layer);
 }
 
 }  // namespace glueball::python
