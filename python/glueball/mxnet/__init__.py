@@ -3,7 +3,14 @@
 `python -m glueball.mxnet script.py` runs a script whose imports say `mxnet`.
 """
 
-from glueball.mxnet import _missing, base as base, context as context
+from glueball.mxnet import (
+    _missing,
+    autograd as autograd,
+    base as base,
+    context as context,
+    ndarray as ndarray,
+    random as random,
+)
 from glueball.mxnet.base import MXNetError as MXNetError
 from glueball.mxnet.context import (
     Context as Context,
@@ -13,6 +20,9 @@ from glueball.mxnet.context import (
     gpu as gpu,
     num_gpus as num_gpus,
 )
+
+nd = ndarray
+rnd = random
 
 # The release whose behaviour this follows, as scripts compare against it.
 __version__ = "1.9.1"
