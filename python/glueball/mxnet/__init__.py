@@ -8,8 +8,14 @@ from glueball.mxnet import (
     autograd as autograd,
     base as base,
     context as context,
+    image as image,
     ndarray as ndarray,
+    numpy as numpy,
+    numpy_extension as numpy_extension,
     random as random,
+    recordio as recordio,
+    test_utils as test_utils,
+    util as util,
 )
 from glueball.mxnet.base import MXNetError as MXNetError
 from glueball.mxnet.context import (
@@ -23,6 +29,11 @@ from glueball.mxnet.context import (
 
 nd = ndarray
 rnd = random
+img = image
+np = numpy
+npx = numpy_extension
+# For `F.np` and `F.npx`.
+vars(ndarray).update(np=np, npx=npx)
 
 # The release whose behaviour this follows, as scripts compare against it.
 __version__ = "1.9.1"

@@ -1,0 +1,34 @@
+"""`mx.np`: NumPy's interface, with gradients and float32 defaults."""
+
+from typing import Any
+
+from numpy import (
+    bool_ as bool_,
+    dtype as dtype,
+    e as e,
+    finfo as finfo,
+    float16 as float16,
+    float32 as float32,
+    float64 as float64,
+    iinfo as iinfo,
+    inf as inf,
+    int8 as int8,
+    int32 as int32,
+    int64 as int64,
+    nan as nan,
+    newaxis as newaxis,
+    pi as pi,
+    set_printoptions as set_printoptions,
+    uint8 as uint8,
+)
+
+from glueball.mxnet._missing import missing
+from glueball.mxnet.numpy import _array, _functions, linalg as linalg, random as random
+from glueball.mxnet.numpy._array import ndarray as ndarray
+
+bool = bool_
+globals().update({name: _array.on_arrays(each) for name, each in _functions.FUNCTIONS.items()})
+
+
+def __getattr__(name: str) -> Any:
+    return missing("mx.np")(name)
