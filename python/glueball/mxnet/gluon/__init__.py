@@ -1,0 +1,21 @@
+"""`mx.gluon`: models made of blocks, and what trains them."""
+
+from glueball.mxnet import _missing
+from glueball.mxnet.gluon import (
+    block as block,
+    contrib as contrib,
+    model_zoo as model_zoo,
+    nn as nn,
+    parameter as parameter,
+    utils as utils,
+)
+from glueball.mxnet.gluon.block import Block as Block, HybridBlock as HybridBlock
+from glueball.mxnet.gluon.parameter import (
+    Constant as Constant,
+    DeferredInitializationError as DeferredInitializationError,
+    Parameter as Parameter,
+    ParameterDict as ParameterDict,
+)
+from glueball.mxnet.gluon.symbol_block import SymbolBlock as SymbolBlock
+
+__getattr__ = _missing.missing("mx.gluon")

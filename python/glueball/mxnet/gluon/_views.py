@@ -1,0 +1,64 @@
+"""The arrays through which a parameter is read and written."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy
+
+import glueball as gb
+from glueball.mxnet import ndarray, numpy as mxnp
+from glueball.mxnet._operators import dtype_name
+from glueball.mxnet.ndarray import NDArray
+from glueball.mxnet.ndarray._sources import Gradient, Source, Variable
+from glueball.mxnet.util import is_np_array
+
+
+def array_class(numpy_style: bool) -> type[NDArray]:
+    """`mx.np.ndarray`, or the classic array."""
+    return mxnp.ndarray if numpy_style else NDArray
+
+
+def is_numpy(array: NDArray) -> bool:
+    """Whether `array` has NumPy's conventions."""
+    return isinstance(array, mxnp.ndarray)
+
+
+def new_array(source: Any) -> NDArray:
+    """Numbers as the kind of array that this thread uses."""
+    array: NDArray = mxnp.array(source) if is_np_array() else ndarray.array(source)
+    return array
+
+
+def numpy_type(dtype: Any) -> Any:
+    """A dtype in any spelling, as an array's `dtype` gives it."""
+    name = dtype_name(dtype)
+    return gb.bfloat16 if name == "bfloat16" else numpy.dtype(name).type
+
+
+class _Value(Variable):
+    """The value of a parameter that exists already."""
+
+    def __init__(self, parameter: gb.Parameter) -> None:
+        self.parameter, self.inner, self.seen = parameter, None, None
+
+
+class Arrays(NamedTuple):
+    """What `data()` and `grad()` return."""
+
+    data: NDArray
+    grad: NDArray
+
+
+def arrays_of(parameter: gb.Parameter, numpy_style: bool) -> Arrays:
+    """Arrays that follow `parameter`, which has a value, and write to it."""
+
+    def over(source: Source) -> NDArray:
+        array = array_class(numpy_style)(parameter._stored())
+        array._source = source
+        del array._value
+        return array
+
+    data, grad = over(_Value(parameter)), over(Gradient(parameter))
+    data._grad = None if parameter.grad_req == "null" else grad
+    return Arrays(data, grad)
