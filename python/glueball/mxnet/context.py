@@ -40,7 +40,7 @@ class Context:
         """Does nothing, as on MXNet's CPU."""
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Context) and repr(self) == repr(other)
+        return self is other or (isinstance(other, Context) and vars(self) == vars(other))
 
     def __hash__(self) -> int:
         return hash(repr(self))

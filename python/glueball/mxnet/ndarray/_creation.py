@@ -1,6 +1,6 @@
 """The functions of `nd` that make arrays, or that MXNet wrote in Python."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,8 @@ from glueball import errors
 from glueball.mxnet import _missing
 from glueball.mxnet._operators import dtype_name
 from glueball.mxnet.context import Context
+from glueball.mxnet.ndarray._sources import Host
 from glueball.mxnet.ndarray.ndarray import NDArray, deliver, host_array, invoke, placed
-from glueball.mxnet.util import is_np_shape
 
 __all__ = [
     "arange",
@@ -27,9 +27,23 @@ __all__ = [
     "onehot_encode",
     "ones",
     "split_v2",
+    "to_dlpack_for_read",
     "waitall",
     "zeros",
 ]
+
+
+class _Capsule:
+    """A bare DLPack capsule, which MXNet passed around, as the protocol of today wants it."""
+
+    def __init__(self, capsule: Any) -> None:
+        self.capsule = capsule
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.capsule
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (1, 0)  # The CPU.
 
 
 def _name(dtype: Any) -> str:
@@ -45,22 +59,21 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
         raise _missing.not_covered("an array from a sparse matrix", "call its toarray() first")
     else:
         tensor = gb.asarray(host_array(source_array), _name(dtype))
-    if tensor.ndim == 0 and not is_np_shape():
-        tensor = tensor.reshape((1,))
     return placed(NDArray(tensor), ctx)
 
 
 def from_numpy(ndarray: Any, zero_copy: bool = True) -> NDArray:
-    """A copy in the same dtype. With `zero_copy` the source becomes read-only, as in MXNet."""
+    """An array of the same dtype. With `zero_copy` only writes to that can change the source."""
     result = array(ndarray, dtype=ndarray.dtype)
     if zero_copy:
+        result._source = Host(result._tensor, ndarray.view())
         ndarray.flags.writeable = False
     return result
 
 
 def from_dlpack(source: Any) -> NDArray:
-    """A copy of any array that has `__dlpack__`."""
-    return NDArray(gb.from_dlpack(source))
+    """A copy of an array that has `__dlpack__`, or of what a DLPack capsule holds."""
+    return NDArray(gb.from_dlpack(source if hasattr(source, "__dlpack__") else _Capsule(source)))
 
 
 def full(
@@ -71,33 +84,34 @@ def full(
     out: NDArray | None = None,
 ) -> NDArray:
     """An array of `shape` in which each element is `val`."""
-    tensor = gb.asarray(np.asarray(val)).astype(_name(dtype)).broadcast_to(shape)
-    tensor = gb.contiguous(tensor)
+    tensor = gb.contiguous(gb.asarray(np.asarray(val), _name(dtype)).broadcast_to(shape))
     return placed(NDArray(tensor), ctx) if out is None else deliver("full", [tensor], out)
 
 
-def zeros(
-    shape: Any,
-    ctx: Context | None = None,
-    dtype: Any = None,
-    stype: str | None = None,
-    *,
-    out: NDArray | None = None,
-    name: str | None = None,
-    **hints: Any,
-) -> NDArray:
-    """An array of zeros. `hints` are a graph's notes, such as `__layout__`."""
-    _missing.require_dense("zeros", stype)
-    if unknown := [key for key in hints if not key.startswith("__")]:
-        raise errors.TypeError(f"zeros: has no argument '{unknown[0]}'")
-    return full(shape, 0, ctx, dtype, out)
+def _constant(who: str, value: int) -> Callable[..., NDArray]:
+    def make(
+        shape: Any,
+        ctx: Context | None = None,
+        dtype: Any = None,
+        stype: str | None = None,
+        *,
+        out: NDArray | None = None,
+        name: str | None = None,
+        **notes: Any,
+    ) -> NDArray:
+        _missing.require_dense(who, stype)
+        # A recurrent cell passes notes for graphs, such as `__layout__`, to arrays too.
+        if unknown := [key for key in notes if not key.startswith("__")]:
+            raise errors.TypeError(f"{who}: has no argument '{unknown[0]}'")
+        return full(shape, value, ctx, dtype, out)
+
+    make.__name__ = make.__qualname__ = who
+    make.__doc__ = f"An array of {who}."
+    return make
 
 
-def ones(shape: Any, ctx: Context | None = None, dtype: Any = None, **kwargs: Any) -> NDArray:
-    """An array of ones. It takes the arguments of `zeros`."""
-    result = zeros(shape, ctx, dtype, **kwargs)
-    result._assign(gb.ones_like(result._tensor))
-    return result
+zeros = _constant("zeros", 0)
+ones = _constant("ones", 1)
 
 
 def empty(
@@ -158,20 +172,8 @@ def onehot_encode(indices: NDArray, out: NDArray) -> Any:
     return invoke("one_hot", (indices, out.shape[1]), {"out": out})
 
 
-def split_v2(
-    ary: NDArray, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
-) -> Any:
-    """The array cut into that many equal parts, or at those positions."""
-    attributes: dict[str, Any] = {"axis": axis, "squeeze_axis": squeeze_axis}
-    if isinstance(indices_or_sections, tuple | list):
-        attributes["indices"] = (0, *indices_or_sections)
-    elif indices_or_sections < 1 or ary.shape[axis] % indices_or_sections:
-        raise errors.ValueError(
-            f"split_v2: cannot cut {ary.shape[axis]} into {indices_or_sections} equal parts"
-        )
-    else:
-        attributes |= {"indices": (), "sections": indices_or_sections}
-    return invoke("_split_v2", (ary,), attributes)
+split_v2 = NDArray.split_v2
+to_dlpack_for_read = NDArray.to_dlpack_for_read
 
 
 def waitall() -> None:

@@ -39,6 +39,8 @@ class View:
         self.root = root
         self.steps = steps
         self.detached = detached
+        # One that was taken outside `record` passes no gradient, even after the root has changed.
+        self.on_tape = not detached and (autograd.is_recording() or not steps)
         # The value is kept while the root stays the same, and with it its place on the tape.
         self.kept: tuple[gb.Tensor, gb.Tensor] | None = (root._tensor, value)
 
@@ -47,7 +49,7 @@ class View:
         whole = self.root._tensor
         if self.kept is None or not same_value(whole, self.kept[0]):
             value = self._along(whole, self.steps)[-1]
-            self.kept = (whole, gb.detach(value) if self.detached else value)
+            self.kept = (whole, value if self.on_tape else gb.detach(value))
         return self.kept[1]
 
     def write(self, value: gb.Tensor) -> None:
@@ -63,6 +65,7 @@ class View:
             return
         self.root._put(self.steps[0].key, self._outermost_part(value))
         if autograd.is_recording():
+            self.on_tape = True
             self.kept = (self.root._tensor, value)
 
     def _outermost_part(self, value: gb.Tensor) -> gb.Tensor:
@@ -80,6 +83,23 @@ class View:
         for step in steps:
             values.append(values[-1][step.key].reshape(step.shape))
         return values
+
+
+class Host:
+    """The tensor of `from_numpy`, whose writes go on to the NumPy array."""
+
+    def __init__(self, value: gb.Tensor, array: Any) -> None:
+        self.value = value
+        self.array = array
+
+    def read(self) -> gb.Tensor:
+        """The value. The NumPy array is read-only to others, so it cannot be newer."""
+        return self.value
+
+    def write(self, value: gb.Tensor) -> None:
+        """Replaces both."""
+        self.array[...] = value.numpy()
+        self.value = value
 
 
 class Variable:

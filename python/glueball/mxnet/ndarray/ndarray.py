@@ -1,6 +1,9 @@
 """`NDArray`, and the call of an operator on such arrays."""
 
 import copy
+import os
+import struct
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, TypeVar
 
@@ -20,6 +23,12 @@ from glueball.mxnet.util import is_np_shape
 _Array = TypeVar("_Array", bound="NDArray")
 _CPU = cpu()
 _SCALAR_TYPES = {dtype: np.dtype(dtype.name).type for dtype in gb.DType if dtype != gb.bfloat16}
+
+# A partial write reads the handle and then replaces it, so two at once could lose one.
+_writing = threading.RLock()
+os.register_at_fork(
+    before=_writing.acquire, after_in_parent=_writing.release, after_in_child=_writing.release
+)
 
 
 def _in_place(name: str) -> Callable[[_Array, Any], _Array]:
@@ -70,7 +79,8 @@ class NDArray(Methods):
 
     def _view(self, value: gb.Tensor, key: Any = ..., detached: bool = False) -> Any:
         """An array that shares this one's writes. `value` is `tensor[key]`, in any shape."""
-        root, steps = self, () if detached else (Step(key, value.shape),)
+        is_whole = key is ... and value.shape == self.shape
+        root, steps = self, () if is_whole else (Step(key, value.shape),)
         if isinstance(outer := self._source, View):
             # Views hang from the root, so that a long run of them is no deep recursion.
             root, steps, detached = outer.root, outer.steps + steps, detached or outer.detached
@@ -98,27 +108,27 @@ class NDArray(Methods):
         del old
         self._tensor = value
 
-    def _put(self, key: Any, value: Any) -> None:
-        """Writes a tensor or a number at the native index `key`."""
-        if key is ... and isinstance(value, gb.Tensor):
-            self._assign(value)
-        elif self._source is None and type(self)._tensor is NDArray._tensor:
-            # The old handle goes first, so that a small write to a large array is in place.
-            self._value = copy.copy(self._value)
-            self._value[key] = value
-        else:
-            whole = copy.copy(self._tensor)
-            whole[key] = value
-            self._assign(whole)
+    def _put(self, key: Any, value: gb.Tensor) -> None:
+        """Writes `value` at the native index `key`."""
+        with _writing:
+            if key is ...:
+                self._assign(value)
+            elif self._source is None and type(self)._tensor is NDArray._tensor:
+                # The old handle goes first, so that a small write to a large array is in place.
+                self._value = copy.copy(self._value)
+                self._value[key] = value
+            else:
+                whole = copy.copy(self._tensor)
+                whole[key] = value
+                self._assign(whole)
 
     def _attach(self, grad_req: str, gradient: "NDArray") -> None:
         """Makes this a variable whose gradient `gradient` shows from now on."""
-        variable = Variable(gb.detach(self._tensor), grad_req, self._source)
         if type(self)._tensor is not NDArray._tensor:
             raise errors.StateError(
                 "attach_grad: this array belongs to a Parameter; set the parameter's grad_req"
             )
-        self._source = variable
+        self._source = variable = Variable(gb.detach(self._tensor), grad_req, self._source)
         self._grad = None if grad_req == "null" else gradient
         if variable.parameter.grad_req != "null":
             variable.parameter.set_grad(gradient._tensor)
@@ -239,7 +249,7 @@ class NDArray(Methods):
 
     def wait_to_read(self) -> None:
         """Runs whatever arithmetic is still deferred."""
-        gb.evaluate(self._tensor)
+        self._tensor[(slice(1),) * self.ndim].tolist()
 
     def reshape(self, *shape: Any, **kwargs: Any) -> Any:
         """A view in another shape, which may have MXNet's codes 0, -1, -2, -3 and -4."""
@@ -273,6 +283,36 @@ class NDArray(Methods):
     def broadcast_like(self, other: "NDArray") -> Any:
         """The array repeated to the shape of `other`."""
         return self.broadcast_to(other.shape)
+
+    def split_v2(self, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False) -> Any:
+        """The array cut into that many equal parts, or at those positions."""
+        cuts: tuple[int, ...] = ()
+        sections = indices_or_sections
+        if isinstance(indices_or_sections, tuple | list):
+            cuts, sections = (0, *indices_or_sections), 0
+        elif sections < 1 or self.shape[axis] % sections:
+            raise errors.ValueError(
+                f"split_v2: cannot cut {self.shape[axis]} into {sections} parts"
+            )
+        return self._apply("_split_v2", cuts, axis, squeeze_axis, sections)
+
+    def slice_assign(self, rhs: "NDArray", begin: Any, end: Any, step: Any) -> Any:
+        """Writes `rhs` to the part that the operator `slice` would select."""
+        return self._apply("_slice_assign", rhs, begin, end, step, out=self)
+
+    def slice_assign_scalar(self, value: float, begin: Any, end: Any, step: Any) -> Any:
+        """Fills the part that the operator `slice` would select."""
+        return self._apply("_slice_assign_scalar", value, begin, end, step, out=self)
+
+    def to_dlpack_for_read(self) -> Any:
+        """A DLPack capsule with a copy of the elements."""
+        return self._tensor.__dlpack__()
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._tensor.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> Any:
+        return self._tensor.__dlpack_device__()
 
     def __getitem__(self, key: Any) -> Any:
         key = _indexing.native_key(key)
@@ -339,6 +379,12 @@ class NDArray(Methods):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._plain, (gb.detach(self._tensor),)
+
+    def __setstate__(self, state: dict[str, bytes]) -> None:
+        # MXNet's own pickles hold one record of a .params file, which lacks only the frame.
+        contents = struct.pack("<3Q", 0x112, 0, 1) + state["handle"] + struct.pack("<Q", 0)
+        loaded: Any = gb.symbol.load_arrays(contents)
+        self._value = loaded[0]
 
 
 NDArray._plain = NDArray
