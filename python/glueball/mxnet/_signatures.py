@@ -20,7 +20,7 @@ BilinearSampler: data grid | cudnn_off
 CTCLoss: data label data_lengths label_lengths | use_data_lengths use_label_lengths blank_label
 Cast amp_cast: data | dtype
 Concat Crop UpSampling _npi_column_stack _npi_dstack _npi_einsum _npi_hstack _npi_vstack
-    _rnn_param_concat add_n amp_multicast khatri_rao stack: *
+    _rnn_param_concat add_n khatri_rao stack: *
 Convolution: data weight bias | kernel stride dilate pad num_filter num_group workspace no_bias
     cudnn_tune cudnn_off layout
 Correlation: data1 data2 | kernel_size max_displacement stride1 stride2 pad_size is_multiply

@@ -21,7 +21,7 @@ def grid():
 def is_one_classic_node(case):
     return (
         isinstance(case, Op)
-        and len(case.build(1)[0]["nodes"]) == len(case.inputs) + 1
+        and len(case.build(1)[0]["nodes"]) - 1 == len(case.variables) == len(case.inputs)
         and case.options.values
         and not (case.numpy or case.subgraphs or case.options.oracle)
     )

@@ -54,7 +54,9 @@ def test_a_failed_save_leaves_the_older_file(tmp_path, bad, cause):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [SAVED]
 
 
-@pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
 def test_a_copy_of_a_view_is_on_its_own(clone):
     x = nd.arange(4)
     part = clone(x[2:])
@@ -89,7 +91,9 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize(("folder", "program"), [(".", ["old code/a.py"]), ("old code", ["-m", "a"])])
+@pytest.mark.parametrize(
+    ("folder", "program"), [(".", ["old code/a.py"]), ("old code", ["-m", "a"])]
+)
 def test_a_script_and_its_children_import_this_layer_as_mxnet(tmp_path, folder, program):
     (tmp_path / "old code").mkdir()
     (tmp_path / "old code/a.py").write_text(SCRIPT, "utf-8-sig", newline="\r\n")

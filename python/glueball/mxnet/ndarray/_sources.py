@@ -105,10 +105,10 @@ class Host:
 class Variable:
     """An array that `backward` finds a gradient for. It stays one through writes."""
 
-    def __init__(self, value: gb.Tensor, grad_req: str, inner: Source | None) -> None:
-        self.parameter = gb.Parameter.holding(value, grad_req=grad_req)
+    def __init__(self, value: gb.Tensor, inner: Source | None) -> None:
+        self.parameter = gb.Parameter.holding(value)
         # A view that becomes a variable is still a view.
-        self.inner: Source | None = inner.inner if isinstance(inner, Variable) else inner
+        self.inner: Source | None = inner
         self.seen = value if self.inner else None
 
     def read(self) -> gb.Tensor:

@@ -42,7 +42,7 @@ def _in_place(name: str) -> Callable[[_Array, Any], _Array]:
 class NDArray(Methods):
     """MXNet's mutable array, as a handle on a `glueball.Tensor`.
 
-    A subclass may override the property `_tensor`, through which all reads and writes go.
+    All reads and writes go through `_tensor`: to a value of its own, or else to a `Source`.
     """
 
     _plain: ClassVar[type["NDArray"]]
@@ -94,9 +94,9 @@ class NDArray(Methods):
         old = self._tensor
         if not autograd.is_recording():
             value = gb.detach(value)
-        elif isinstance(self._source, Variable):
+        elif isinstance(self._source, Variable) and self._source.parameter.grad_req != "null":
             raise errors.StateError(
-                "an array with attach_grad cannot be changed in place while recording; "
+                "an array that has a gradient cannot be changed in place while recording; "
                 "write y = x + 1, or change it under autograd.pause()"
             )
         if value.dtype is not old.dtype:
@@ -113,7 +113,7 @@ class NDArray(Methods):
         with _writing:
             if key is ...:
                 self._assign(value)
-            elif self._source is None and type(self)._tensor is NDArray._tensor:
+            elif self._source is None:
                 # The old handle goes first, so that a small write to a large array is in place.
                 self._value = copy.copy(self._value)
                 self._value[key] = value
@@ -124,16 +124,17 @@ class NDArray(Methods):
 
     def _attach(self, grad_req: str, gradient: "NDArray") -> None:
         """Makes this a variable whose gradient `gradient` shows from now on."""
-        if type(self)._tensor is not NDArray._tensor:
-            raise errors.StateError(
-                "attach_grad: this array belongs to a Parameter; set the parameter's grad_req"
-            )
-        self._source = variable = Variable(gb.detach(self._tensor), grad_req, self._source)
+        if isinstance(gradient._source, View):
+            raise errors.ValueError("a gradient cannot go to a view of an array; pass its copy()")
+        if not isinstance(self._source, Variable):
+            self._source = Variable(gb.detach(self._tensor), self._source)
+            vars(self).pop("_value", None)
+        parameter = self._source.parameter
+        parameter.grad_req = grad_req
         self._grad = None if grad_req == "null" else gradient
-        if variable.parameter.grad_req != "null":
-            variable.parameter.set_grad(gradient._tensor)
-            gradient._source = Gradient(variable.parameter)
-        self.__dict__.pop("_value", None)
+        if parameter.grad_req != "null":
+            parameter.set_grad(gradient._tensor)
+            gradient._source = Gradient(parameter)
 
     @property
     def shape(self) -> tuple[int, ...]:
