@@ -18,9 +18,10 @@ void ReleaseGil::acquire() noexcept {
 }
 
 AcquireGil::AcquireGil() {
-  if (!gil_.is_valid()) {
-    throw Error("cannot call Python: the interpreter is exiting");
+  if (!nb::is_alive()) {
+    throw Error("cannot call Python: the interpreter has exited");
   }
+  state_ = parking_at_exit(PyGILState_Ensure);
 }
 
 nb::object call(nb::handle function, const nb::tuple& args, nb::handle kwargs) {
@@ -87,7 +88,8 @@ RegionUnderGil::~RegionUnderGil() {
 
 SharedObject share(nb::handle object) {
   return {object.inc_ref().ptr(), [](PyObject* pointer) {
-            if (const nb::gil_scoped_acquire gil; gil.is_valid()) {
+            if (nb::is_alive()) {
+              const AcquireGil gil;
               Py_DECREF(pointer);
             }
           }};

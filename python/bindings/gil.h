@@ -29,13 +29,17 @@ class ReleaseGil {
   PyThreadState* state_;
 };
 
-/// Holds the GIL until the end of the scope. Once the interpreter is exiting, it raises instead.
+/// Holds the GIL until the end of the scope. A daemon thread is parked here while the interpreter
+/// exits, and once that is gone, this raises.
 class AcquireGil {
  public:
   AcquireGil();
+  AcquireGil(const AcquireGil&) = delete;
+  AcquireGil& operator=(const AcquireGil&) = delete;
+  ~AcquireGil() { PyGILState_Release(state_); }
 
  private:
-  nb::gil_scoped_acquire gil_;
+  PyGILState_STATE state_;
 };
 
 /// `function(*args, **kwargs)`, for the user's code. A daemon thread can end inside it.

@@ -33,26 +33,13 @@ class WorkerState {
   PyThreadState* state_;
 };
 
-/// Holds the GIL. Unlike `AcquireGil`, it survives an exit that begins while a daemon thread waits
-/// for it, as one that loops over a loader does for every sample.
-class HoldGil {
- public:
-  HoldGil() : state_(parking_at_exit(PyGILState_Ensure)) {}
-  HoldGil(const HoldGil&) = delete;
-  HoldGil& operator=(const HoldGil&) = delete;
-  ~HoldGil() { PyGILState_Release(state_); }
-
- private:
-  PyGILState_STATE state_;
-};
-
 /// A Python exception on its way through a loader.
 class PythonFailure final : public nb::python_error, public data::SampleFailure {
  public:
   explicit PythonFailure(nb::python_error&& error) : nb::python_error(std::move(error)) {}
 
   void add_note(const std::string& note) override {
-    const HoldGil gil;
+    const AcquireGil gil;
     // This is `add_note`, which came with Python 3.11.
     nb::list notes(nb::getattr(value(), "__notes__", nb::list()));
     notes.append(note);
@@ -62,7 +49,7 @@ class PythonFailure final : public nb::python_error, public data::SampleFailure 
   }
 
   std::optional<std::string> damage() const override {
-    const HoldGil gil;
+    const AcquireGil gil;
     const nb::object format_error = nb::module_::import_("glueball.errors").attr("FormatError");
     if (!matches(PyExc_OSError) && !matches(format_error)) {
       return std::nullopt;
@@ -78,7 +65,7 @@ auto in_python(Function function) {
   if (PyGILState_GetThisThreadState() == nullptr) {
     thread_local const WorkerState state;
   }
-  const HoldGil gil;
+  const AcquireGil gil;
   try {
     return function();
   } catch (nb::python_error& error) {
