@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <span>
 #include <unordered_set>
 
@@ -6,6 +7,7 @@
 #include "glueball/io/file.h"
 #include "glueball/io/json.h"
 #include "glueball/params/archive.h"
+#include "glueball/train/part.h"
 #include "glueball/train/rank_state.h"
 #include "glueball/train/replicas.h"
 #include "glueball/train/trainer.h"
@@ -53,6 +55,8 @@ struct Progress {
   std::int64_t steps = 0;
   /// Under the names that the parameters are stored under.
   std::map<std::string, optim::State> states;
+  /// The names of the parameters that had no value yet.
+  std::set<std::string> deferred;
   /// One for each rank.
   std::vector<RankState> ranks;
 };
@@ -69,6 +73,9 @@ void add_progress(io::Safetensors& contents, const Progress& progress) {
   }
   Json::Object record = {
       {"optimizer", progress.optimizer}, {"steps", progress.steps}, {"state", std::move(states)}};
+  if (!progress.deferred.empty()) {
+    record.push_back({"deferred", Json::Array(progress.deferred.begin(), progress.deferred.end())});
+  }
   std::ranges::move(progress.ranks[0].to_json(), std::back_inserter(record));
   if (progress.ranks.size() > 1) {
     Json::Array others;
@@ -104,6 +111,11 @@ Progress parse_progress(const io::Safetensors& contents) {
     state.updates = parse_count(entry.at("updates"));
     for (const Json& name : entry.at("tensors").array()) {
       state.tensors.emplace(name.string(), tensor_called(tensor_name(parameter, name.string())));
+    }
+  }
+  if (const Json* deferred = record.find("deferred")) {
+    for (const Json& name : deferred->array()) {
+      progress.deferred.insert(name.string());
     }
   }
   progress.ranks.push_back(RankState::parse(record));
@@ -174,13 +186,18 @@ void Trainer::save_checkpoint(const std::string& path, const CheckpointOptions& 
     progress.ranks.push_back(RankState::parse(Json::parse(text)));
   }
   for (const auto& [name, parameter] : model.slots()) {
-    if (tracked_.contains(parameter.id())) {
+    if (tracked_.contains(parameter.id()) && parameter.initialized()) {
       progress.states[name] = state_of(parameter);
+    }
+  }
+  for (const auto& [name, parameter] : model.items()) {
+    if (!parameter.initialized()) {
+      progress.deferred.insert(name);
     }
   }
   group.together("save_checkpoint", [&] {
     if (group.rank() == 0) {
-      io::Safetensors contents = to_safetensors(model);
+      io::Safetensors contents = to_safetensors(initialized_part(model));
       add_progress(contents, progress);
       io::save_safetensors(path, contents);
     }
@@ -197,7 +214,9 @@ void Trainer::load_checkpoint(const std::string& path, const CheckpointOptions& 
   std::function<void()> restore_rank;
   // Loading into a copy first shows that the load proper will fail on no rank.
   group.together("load_checkpoint", [&] {
-    model = model_of(*this, options);
+    model = part_of(model_of(*this, options), [&](const NamedParameter& item) {
+      return item.parameter.initialized() || !progress.deferred.contains(item.name);
+    });
     check_optimizer(progress, optimizer_->name(), path);
     restore_rank = prepare_restore(progress.ranks, options, group, path);
     load_slots(model.clone(), saved, path, {}, mismatch_advice);
