@@ -6,8 +6,10 @@
 #include "glueball/base/fail.h"
 #include "glueball/engine/value.h"
 #include "glueball/hybrid/region.h"
+#include "glueball/ops/indexing.h"
 #include "glueball/ops/operators.h"
 #include "glueball/ops/precision.h"
+#include "glueball/ops/shape.h"
 #include "glueball/train/buckets.h"
 
 namespace glueball::distributed {
@@ -24,17 +26,19 @@ class Report {
   Report(std::int64_t batch_size, std::int64_t description) : words_{batch_size, description} {}
   explicit Report(std::string_view note) : words_(from_note<std::int64_t>(note)) {}
 
-  void add_slot(bool has_gradient, std::int64_t change) {
-    words_.insert(words_.end(), {has_gradient ? 1 : 0, change});
+  void add_slot(bool has_gradient, std::int64_t change, std::int64_t excerpt) {
+    words_.insert(words_.end(), {has_gradient ? 1 : 0, change, excerpt});
   }
   std::string note() const { return to_note(words_); }
 
   std::int64_t batch_size() const { return words_[0]; }
   /// The digest of the rank's description.
   std::int64_t description() const { return words_[1]; }
-  bool has_gradient(std::size_t slot) const { return words_[2 + 2 * slot] != 0; }
+  bool has_gradient(std::size_t slot) const { return words_[2 + 3 * slot] != 0; }
   /// The digest of the slot's value if that has changed, and otherwise 0.
-  std::int64_t change(std::size_t slot) const { return words_[3 + 2 * slot]; }
+  std::int64_t change(std::size_t slot) const { return words_[3 + 3 * slot]; }
+  /// The digest of a few elements of the value if it is unchanged and in use, and otherwise 0.
+  std::int64_t excerpt(std::size_t slot) const { return words_[4 + 3 * slot]; }
 
  private:
   std::vector<std::int64_t> words_;
@@ -66,6 +70,28 @@ struct Changes {
   std::int64_t samples = 0;
   bool differ = false;
 };
+
+// Hashing all of each weight at every step would cost about as much as the update.
+std::int64_t digest_excerpt(const Tensor& value) {
+  constexpr std::int64_t elements = 16;
+  const hybrid::ForceEager eager;
+  const Tensor flat = reshape(value, {value.size()});
+  return digest(serialize(flat[Slice{0, elements}]));
+}
+
+/// Each rank applies the optimizer itself, so only the results can show that all do the same.
+void check_no_drift(const std::vector<Report>& reports, std::size_t slot, std::string_view name) {
+  const auto speaks = [&](const Report& report) { return report.excerpt(slot) != 0; };
+  const auto first = std::ranges::find_if(reports, speaks);
+  for (auto other = first; other != reports.end(); ++other) {
+    if (speaks(*other) && other->excerpt(slot) != first->excerpt(slot)) {
+      fail(
+          "step: the ranks differ: the optimizer has given {} other values on rank {} than on rank "
+          "{}; its settings, its state and any random draws must be the same on all",
+          name, other - reports.begin(), first - reports.begin());
+    }
+  }
+}
 
 bool is_running_statistic(const Parameter& parameter) {
   return parameter.kind() == ParameterKind::state && is_floating(parameter.dtype()) &&
@@ -107,6 +133,9 @@ Replicas::Replicas(const Group& group, const ParameterStore& store, const Settin
 Replicas::Totals Replicas::combine(std::int64_t batch_size, const Settings& settings) {
   const Roll roll = call_roll("step", batch_size, settings);
   Totals totals{.batch_size = total_batch_size(roll.reports)};
+  for (std::size_t i = 0; i < roll.slots.size(); ++i) {
+    check_no_drift(roll.reports, i, roll.slots[i].name);
+  }
   settle(roll);
   const hybrid::ForceEager eager;
   Tensors terms;
@@ -121,6 +150,10 @@ Replicas::Totals Replicas::combine(std::int64_t batch_size, const Settings& sett
   const auto held = group_.transport()->lock();
   totals.gradients = sum_in_buckets(*group_.transport(), terms);
   return totals;
+}
+
+void Replicas::keep_in_step(std::string_view call, std::int64_t batch_size) {
+  settle(call_roll(call, batch_size, {}));
 }
 
 void Replicas::mark_settled() {
@@ -145,7 +178,8 @@ Replicas::Roll Replicas::call_roll(std::string_view call, std::int64_t batch_siz
     }
     const auto known = settled_.find(parameter.id());
     const bool same = known != settled_.end() && known->second.value.value() == value.value();
-    own.add_slot(gradient.defined(), same || !value.defined() ? 0 : digest(serialize(value)));
+    own.add_slot(gradient.defined(), same || !value.defined() ? 0 : digest(serialize(value)),
+                 same && value.defined() && gradient.defined() ? digest_excerpt(value) : 0);
   }
   for (const std::string& note : group_.transport()->meet(call, own.note())) {
     roll.reports.emplace_back(note);

@@ -26,6 +26,9 @@ class Replicas {
   /// Checks that again, settles the values that have changed on any rank, and sums the gradients.
   Totals combine(std::int64_t batch_size, const Settings& settings);
 
+  /// The same without the gradients, for a store that no optimizer updates. Errors name `call`.
+  void keep_in_step(std::string_view call, std::int64_t batch_size);
+
   /// Notes that the values are now the same on all ranks, as after an update or a load.
   void mark_settled();
 
