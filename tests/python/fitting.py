@@ -19,6 +19,22 @@ def samples(count, seed):
     return x, x[:, :3].argmax(1)
 
 
+class Damaged:
+    """A dataset of `count` samples, of which those at the indices `bad` cannot be read."""
+
+    def __init__(self, count, *bad):
+        self.x, self.y = samples(count, seed=1)
+        self.bad = bad
+
+    def __len__(self):
+        return len(self.x)
+
+    def __getitem__(self, index):
+        if index in self.bad:
+            raise OSError("damaged")
+        return self.x[index], self.y[index]
+
+
 class Job:
     """A model and its data, which are the same each time. An epoch has four batches."""
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import fitting
 import glueball as gb
 from glueball import autograd, nn
 
@@ -249,6 +250,60 @@ def names_a_difference_that_appears_later(group):
         trainer.step(1)
     with pytest.raises(TypeError, match="cannot be pickled"):
         copy.deepcopy(trainer)
+
+
+@check
+def notices_optimizers_that_differ(group):
+    store = scalars("w")
+    trainer = gb.Trainer(store, gb.optim.SGD(momentum=0.5 if group.rank else 0.9), group=group)
+    # Momentum first bears on the second step.
+    for _ in range(2):
+        store["p.w"].set_grad(gb.asarray(1.0))
+        trainer.step(1)
+    store["p.w"].set_grad(gb.asarray(1.0))
+    with pytest.raises(ValueError, match=r"given p\.w other values on rank 1 than on rank 0"):
+        trainer.step(1)
+
+
+@check
+def fit_keeps_in_step_what_the_trainer_does_not_hold(group):
+    def outcome(is_part, **options):
+        job = fitting.Job(group=group)
+        gb.random.seed(group.rank)
+        job.net = nn.Sequential(nn.Dense(8), nn.BatchNorm(), nn.Dense(3))
+        store = job.net.collect_params()
+        for name in ("0.weight", "0.bias", "1.gamma", "1.beta"):
+            store[name].grad_req = "null"
+        trained = job.net[2].collect_params() if is_part else store
+        job.trainer = gb.Trainer(trained, gb.optim.Adam(), group=group)
+        history = job.fit(**options)
+        assert_same_everywhere(group, store)
+        return history.epochs, job.bits()
+
+    expected = outcome(is_part=False)
+    assert outcome(is_part=True) == expected
+    outcome(is_part=True, epochs=1, checkpoints="part")
+    assert outcome(is_part=True, checkpoints="part") == expected
+
+
+@check
+def fit_refuses_loaders_that_differ(group):
+    shard = {"rank": group.rank, "ranks": group.size}
+    for name in ("batches", "validation"):
+        job = fitting.Job(group=group)
+        samples = getattr(job, name).dataset
+        setattr(job, name, gb.data.DataLoader(samples, 8, shuffle=True, seed=group.rank, **shard))
+        with pytest.raises(ValueError, match=r"loader must be the same on all ranks.*seed"):
+            job.fit()
+
+
+@check
+def fit_counts_what_all_ranks_skip(group):
+    job = fitting.Job(group=group, plain=True)
+    shard = {"rank": group.rank, "ranks": group.size}
+    samples = fitting.Damaged(9, 0, 5, 6, 7, 8)
+    job.batches = gb.data.DataLoader(samples, 4, skip_bad_samples=True, **shard)
+    assert job.fit()["skipped"] == [5] * 3
 
 
 @check

@@ -9,6 +9,7 @@ import pytest
 import glueball as gb
 from fitting import LOSS, Job, samples
 from glueball import autograd, nn
+from test_process import run_python
 
 
 def scripted(*scores):
@@ -326,3 +327,50 @@ def test_a_history_plots_itself(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match=r"glueball\[plot\]"):
         history.plot()
+
+
+class Weighted(nn.Block):
+    def __init__(self):
+        super().__init__()
+        self.dense = nn.Dense(3, weight_init=gb.init.Constant(0.1))
+
+    def forward(self, x, scale):
+        return self.dense(x) * scale[:, None]
+
+
+def test_the_fields_of_a_dict_are_passed_by_keyword():
+    def outcome(sample, **options):
+        net = Weighted()
+        rows = [sample(x, 0.5 + i, y) for i, (x, y) in enumerate(zip(*samples(6, 0), strict=True))]
+        loader = gb.data.DataLoader(rows, 4)
+        trainer = gb.Trainer(net.collect_params(), gb.optim.SGD())
+        options["metrics"] = [gb.metric.Accuracy()]
+        history = gb.fit(net, LOSS, trainer, loader, validation=loader, **options)
+        return history.epochs, gb.evaluate(net, LOSS, loader, **options)
+
+    def as_dict(key):
+        return lambda x, scale, y: {"scale": scale, key: y, "x": x}
+
+    expected = outcome(lambda *fields: fields)
+    assert outcome(as_dict("label")) == expected
+    assert outcome(as_dict("stars"), label_key="stars") == expected
+    with pytest.raises(KeyError, match="no key 'label'; label_key names"):
+        outcome(as_dict("stars"))
+    with pytest.raises(KeyError, match="no key 'stars'"):
+        outcome(lambda *fields: fields, label_key="stars")
+
+
+def test_the_interpreter_exits_while_a_daemon_thread_fits():
+    result = run_python("""
+        import threading, glueball as gb
+        started = threading.Event()
+        def train():
+            net = gb.nn.Dense(2)
+            batches = gb.data.DataLoader(gb.data.ArrayDataset(gb.ones((4, 3)), gb.arange(4) % 2))
+            trainer = gb.Trainer(net.collect_params(), gb.optim.SGD(lambda step: 0.1))
+            loss = gb.loss.SoftmaxCrossEntropy()
+            gb.fit(net, loss, trainer, batches, epochs=10**9, on_step=lambda _: started.set())
+        threading.Thread(target=train, daemon=True).start()
+        started.wait()
+    """)
+    assert result.returncode == 0, result.stderr

@@ -2,9 +2,9 @@ import json
 
 import numpy as np
 import pytest
-import test_ranks
 
 import fitting
+import test_ranks
 from fitting import Job
 
 

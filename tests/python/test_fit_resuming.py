@@ -4,10 +4,10 @@ import signal
 import sys
 
 import pytest
-import test_ranks
 
 import fitting
 import glueball as gb
+import test_ranks
 from fitting import LOSS, Job
 from glueball import nn
 
@@ -226,3 +226,60 @@ def test_a_damaged_checkpoint_is_an_error_and_not_a_new_start(tmp_path):
     (tmp_path / "last.safetensors").write_bytes(last[:-9])
     with pytest.raises(gb.errors.FormatError, match=r"last\.safetensors"):
         run(tmp_path)
+
+
+class Growing(nn.Block):
+    """One layer joins in the third epoch, and one never runs."""
+
+    def __init__(self):
+        super().__init__()
+        self.first, self.late, self.idle = nn.Dense(3), nn.Dense(3), nn.Dense(3)
+        self.is_grown = False
+
+    def forward(self, x):
+        return self.first(x) + self.late(x) if self.is_grown else self.first(x)
+
+
+@pytest.mark.parametrize("step", [2, 6, 11])
+def test_layers_that_have_not_run_stay_deferred_across_a_checkpoint(tmp_path, step):
+    def run_growing(folder, last_step=None):
+        job = Job()
+        job.net = Growing()
+        job.trainer = gb.Trainer(job.net.collect_params(), gb.optim.Adam(0.1))
+
+        def grow(state):
+            job.net.is_grown = state.step >= 9
+            state.stop = state.step == last_step
+
+        def score(state):
+            state.figures["score"] = -state.epoch
+
+        judging = {"monitor": "score", "maximize": True, "restore_best": True}
+        return run(folder, job, on_start=grow, on_step=grow, on_epoch=score, **judging)
+
+    expected = run_growing(tmp_path / "whole")
+    assert sorted(expected[2]) == [
+        "first.bias",
+        "first.weight",
+        "idle.bias",
+        "late.bias",
+        "late.weight",
+    ]
+    run_growing(tmp_path / "cut", step)
+    assert run_growing(tmp_path / "cut") == expected
+
+
+def test_a_run_that_a_bad_sample_ended_resumes_with_skipping_and_counts(tmp_path):
+    def run_skipping(folder, skips=True, **options):
+        job = Job()
+        job.batches = gb.data.DataLoader(fitting.Damaged(28, 9, 10, 27), 8, skip_bad_samples=skips)
+        job.validation = gb.data.DataLoader(fitting.Damaged(3, 1), 1, skip_bad_samples=True)
+        return job.fit(checkpoints=folder, checkpoint_every=1, **options), job.bits()
+
+    expected, bits = run_skipping(tmp_path / "whole")
+    assert (expected["skipped"], expected["validation_skipped"]) == ([3] * 3, [1] * 3)
+    with pytest.raises(OSError, match="damaged"):
+        run_skipping(tmp_path / "cut", skips=False)
+    run_skipping(tmp_path / "cut", on_step=at_step(3, stop))
+    history, resumed = run_skipping(tmp_path / "cut")
+    assert (history.epochs, resumed) == (expected.epochs, bits)

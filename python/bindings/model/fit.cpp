@@ -21,7 +21,8 @@ the call and get the same history, and only rank 0 prints and writes.
     history = gb.fit(net, gb.loss.SoftmaxCrossEntropy(), trainer, batches, epochs=10)
 
 Args:
-    model: It is called with all the items of a batch but the last, which is the label.
+    model: It is called with all the items of a batch but the label, which is a tuple's last.
+        Those of a dict are passed by keyword.
     loss: From the model's result and the label to one value for each sample.
     trainer: It takes a step for each batch. No other thread may use it meanwhile.
     batches: The loader of the training data.
@@ -29,6 +30,7 @@ Args:
     validation: A loader that is evaluated after each epoch, for "validation_loss" and so on.
     metrics: A list of metrics, or a dict of them by name. In a dict, a function of the labels and
         the predictions stands for the mean of its values.
+    label_key: The key of the label in batches that are dicts. By default it is "label".
     monitor: The figure that decides the best epoch: by default "validation_loss", or else "loss".
     maximize: Whether more of that figure is better. The losses and the library's metrics know.
     patience: Stops after this many epochs in a row that do not improve that figure.
@@ -53,7 +55,8 @@ constexpr auto fit_signature =
     "def fit(model: glueball._core.nn.Block, loss: glueball.typing.Loss, trainer: Trainer, "
     "batches: glueball._core.data.DataLoader, *, epochs: int = 1, "
     "validation: glueball._core.data.DataLoader | None = None, "
-    "metrics: glueball.typing.Metrics = (), monitor: str | None = None, "
+    "metrics: glueball.typing.Metrics = (), label_key: str | None = None, "
+    "monitor: str | None = None, "
     "maximize: bool | None = None, patience: int | None = None, min_delta: float = 0.0, "
     "restore_best: bool = False, checkpoints: str | os.PathLike[str] | None = None, "
     "checkpoint_every: int | None = None, keep: dict[str, typing.Any] | None = None, "
@@ -65,16 +68,19 @@ constexpr auto fit_signature =
 constexpr auto evaluate_documentation = R"(The mean "loss" and the metrics, in predict mode.
 
 Args:
-    model: It is called with all the items of a batch but the last, which is the label.
+    model: It is called with all the items of a batch but the label, which is a tuple's last.
+        Those of a dict are passed by keyword.
     loss: From the model's result and the label to one value for each sample, or None.
     batches: A loader. The batches are always those of its first epoch.
     metrics: As for `fit`.
+    label_key: As for `fit`.
     group: The ranks that the loader is sharded over. All make the call, and get the same figures.
     progress: Whether a terminal gets a progress bar.)";
 
 constexpr auto evaluate_signature =
     "def evaluate(model: glueball._core.nn.Block, loss: glueball.typing.Loss | None, "
     "batches: glueball._core.data.DataLoader, *, metrics: glueball.typing.Metrics = (), "
+    "label_key: str | None = None, "
     "group: glueball._core.distributed.Group | None = None, progress: bool = True) "
     "-> dict[str, float]";
 
@@ -236,6 +242,7 @@ using Count = std::optional<std::int64_t>;
 
 History fit_model(nb::handle model, nb::handle loss, nb::handle trainer, nb::handle batches,
                   std::int64_t epochs, nb::handle validation, nb::handle metrics,
+                  const std::optional<std::string>& label_key,
                   const std::optional<std::string>& monitor, std::optional<bool> maximize,
                   Count patience, double min_delta, bool restore_best,
                   const std::optional<FilePath>& checkpoints, Count checkpoint_every,
@@ -246,6 +253,7 @@ History fit_model(nb::handle model, nb::handle loss, nb::handle trainer, nb::han
   const FitOptions options{.epochs = epochs,
                            .validation = validation.is_none() ? nullptr : &loader_in(validation),
                            .metrics = to_metrics(metrics),
+                           .label_key = label_key,
                            .monitor = monitor,
                            .maximize = maximize,
                            .patience = patience,
@@ -277,8 +285,10 @@ History fit_model(nb::handle model, nb::handle loss, nb::handle trainer, nb::han
 }
 
 Figures evaluate_model(nb::handle model, nb::handle loss, nb::handle batches, nb::handle metrics,
+                       const std::optional<std::string>& label_key,
                        const std::optional<distributed::Group>& group, bool progress) {
   const EvaluateOptions options{.metrics = to_metrics(metrics),
+                                .label_key = label_key,
                                 .group = group.value_or(distributed::Group()),
                                 .progress = progress,
                                 .poll = run_signal_handlers};
@@ -311,15 +321,15 @@ void bind_fit(nb::module_& module) {
   bind_state(module);
   module.def("fit", fit_model, "model"_a, "loss"_a, "trainer"_a, "batches"_a, nb::kw_only(),
              "epochs"_a = 1, "validation"_a = nb::none(), "metrics"_a = nb::tuple(),
-             "monitor"_a = nb::none(), "maximize"_a = nb::none(), "patience"_a = nb::none(),
-             "min_delta"_a = 0.0, "restore_best"_a = false, "checkpoints"_a = nb::none(),
-             "checkpoint_every"_a = nb::none(), "keep"_a = nb::none(), "log"_a = nb::none(),
-             "log_every"_a = nb::none(), "progress"_a = nb::none(), "on_start"_a = nb::none(),
-             "on_step"_a = nb::none(), "on_epoch"_a = nb::none(), "hold_signals"_a = true,
-             nb::sig(fit_signature), fit_documentation);
+             "label_key"_a = nb::none(), "monitor"_a = nb::none(), "maximize"_a = nb::none(),
+             "patience"_a = nb::none(), "min_delta"_a = 0.0, "restore_best"_a = false,
+             "checkpoints"_a = nb::none(), "checkpoint_every"_a = nb::none(), "keep"_a = nb::none(),
+             "log"_a = nb::none(), "log_every"_a = nb::none(), "progress"_a = nb::none(),
+             "on_start"_a = nb::none(), "on_step"_a = nb::none(), "on_epoch"_a = nb::none(),
+             "hold_signals"_a = true, nb::sig(fit_signature), fit_documentation);
   module.def("evaluate", evaluate_model, "model"_a, "loss"_a.none(), "batches"_a, nb::kw_only(),
-             "metrics"_a = nb::tuple(), "group"_a = nb::none(), "progress"_a = true,
-             nb::sig(evaluate_signature), evaluate_documentation);
+             "metrics"_a = nb::tuple(), "label_key"_a = nb::none(), "group"_a = nb::none(),
+             "progress"_a = true, nb::sig(evaluate_signature), evaluate_documentation);
 }
 
 }  // namespace glueball::python

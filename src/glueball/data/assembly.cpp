@@ -119,6 +119,7 @@ class Assembler {
       read(epoch_.indices[place], place, result_.skipped);
     }
     result_.samples = std::ssize(samples_);
+    result_.skipped_count = start_of(options_.rank + 1) - start - result_.samples;
     if (samples_.empty() && !read_model()) {
       return false;
     }

@@ -11,6 +11,8 @@ struct Assembled {
   Tree batch;
   std::int64_t samples = 0;
   std::map<std::int64_t, std::string> skipped;
+  /// It exceeds the size of `skipped` if a sampler repeats a bad sample.
+  std::int64_t skipped_count = 0;
   std::exception_ptr error;
   std::optional<std::int64_t> failed_sample;
 };

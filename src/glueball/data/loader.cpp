@@ -137,6 +137,7 @@ struct Pass::State {
   std::shared_ptr<const Epoch> epoch;
   std::int64_t batch = 0;
   std::int64_t batch_size = 0;
+  std::int64_t skipped_count = 0;
   bool finished = false;
   /// Last, so that its threads stop before what they read is destroyed.
   std::unique_ptr<Prefetcher> prefetcher;
@@ -297,6 +298,7 @@ std::optional<Tree> Pass::next() {
   loader.resumes = false;
   loader.skipped.merge(made.skipped);
   pass.batch_size = made.samples;
+  pass.skipped_count = made.skipped_count;
   return std::move(made.batch);
 }
 
@@ -305,5 +307,7 @@ bool Pass::wait(std::chrono::milliseconds patience) {
 }
 
 std::int64_t Pass::batch_size() const { return state_->batch_size; }
+
+std::int64_t Pass::skipped_count() const { return state_->skipped_count; }
 
 }  // namespace glueball::data

@@ -111,6 +111,7 @@ class DataLoader : public io::Resumable {
   std::default_sentinel_t end() const { return {}; }
 
   /// The samples that this loader has skipped so far, by index, each with its error's message.
+  /// They are this rank's alone, and no part of the saved state.
   std::map<std::int64_t, std::string> skipped() const;
   /// The index of the sample whose exception ended the latest loop, if one did.
   std::optional<std::int64_t> failed_sample() const;
@@ -140,6 +141,8 @@ class Pass {
   bool wait(std::chrono::milliseconds patience);
   /// How many samples the latest batch holds on this rank.
   std::int64_t batch_size() const;
+  /// How many more it would hold if none had been skipped.
+  std::int64_t skipped_count() const;
 
  private:
   friend DataLoader;

@@ -25,7 +25,7 @@ std::string NamedMetric::default_name(const metric::Metric& metric) {
 std::optional<Figures> fitting::evaluate_unless(FunctionRef<bool()> gives_up, nn::Block& model,
                                                 LossFunction loss, data::DataLoader& batches,
                                                 const EvaluateOptions& options) {
-  Tally tally(options.metrics, static_cast<bool>(loss), options.group);
+  Tally tally(options.metrics, static_cast<bool>(loss), batches, options.group);
   const data::LoaderPosition before = batches.position();
   batches.seek({});
   std::optional<ProgressBar> bar;
@@ -39,7 +39,7 @@ std::optional<Figures> fitting::evaluate_unless(FunctionRef<bool()> gives_up, nn
     if (!batch) {
       break;
     }
-    tally.add(run_batch(model, loss, *batch, pass.batch_size()));
+    tally.add(run_batch(model, loss, *batch, pass, options.label_key));
     if (bar) {
       bar->advance(to_string(tally.figures()));
     }

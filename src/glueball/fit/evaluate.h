@@ -3,6 +3,7 @@
 #include <concepts>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,8 @@
 #include "glueball/train/group.h"
 #include "glueball/train/metrics.h"
 
-// A batch is a tuple. Its last item is the label, and the others are the model's arguments.
+// A batch is a tuple, whose last item is the label, or a dict with the label under `label_key`. The
+// other items are the model's arguments, by position or by keyword.
 
 namespace glueball {
 
@@ -43,6 +45,8 @@ class NamedMetric {
 /// Options of `evaluate`.
 struct EvaluateOptions {
   std::vector<NamedMetric> metrics = {};
+  /// The key of the label in batches that are dicts. By default it is "label".
+  std::optional<std::string> label_key = std::nullopt;
   /// The ranks that the loader is sharded over. All make the call, and get the same figures.
   distributed::Group group = {};
   /// Whether a terminal gets a progress bar.
@@ -52,7 +56,8 @@ struct EvaluateOptions {
 };
 
 /// The mean "loss" and the metrics of `model`, in predict mode. The batches are always those of the
-/// loader's first epoch. An empty `loss`, `{}`, leaves that figure out.
+/// loader's first epoch. An empty `loss`, `{}`, leaves that figure out. If the loader skips bad
+/// samples, "skipped" counts them.
 Figures evaluate(nn::Block& model, LossFunction loss, data::DataLoader& batches,
                  const EvaluateOptions& options = {});
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <map>
 
@@ -16,6 +17,8 @@
 #include "glueball/io/progress.h"
 #include "glueball/ops/random.h"
 #include "glueball/train/host_numbers.h"
+#include "glueball/train/part.h"
+#include "glueball/train/replicas.h"
 
 namespace glueball {
 namespace fitting {
@@ -76,8 +79,9 @@ void check_names(const Figures& figures) {
 }
 
 std::string purpose_of(const Tally& tally, const Monitor& monitor) {
-  return fmt::format("the figures [{}] and aims for {}",
-                     fmt::join(History{.epochs = {tally.figures()}}.names(), ", "), monitor.goal());
+  std::vector<std::string> names = History{.epochs = {tally.figures()}}.names();
+  std::erase(names, skipped_name);
+  return fmt::format("the figures [{}] and aims for {}", fmt::join(names, ", "), monitor.goal());
 }
 
 /// One call of `fit`.
@@ -91,7 +95,7 @@ class Run {
         batches_(batches),
         options_(options),
         group_(trainer.options().group),
-        record_(Tally(options.metrics, /*has_loss=*/true, group_)),
+        record_(Tally(options.metrics, /*has_loss=*/true, batches, group_)),
         // The callback that adds the figure may be on rank 0 alone.
         monitor_(options, record_.tally, options.on_epoch || group_.rank() != 0),
         storage_(options, model, trainer, batches, record_) {
@@ -105,6 +109,8 @@ class Run {
     if (storage_.open()) {
       resume();
     }
+    check_same("the loader", batches_.save_state());
+    share_untrained();
     if (options_.hold_signals) {
       signals_.emplace();
     }
@@ -144,19 +150,49 @@ class Run {
 
   // These decide which calls the ranks make together.
   void check_ranks_agree() const {
-    const std::vector<std::string> plans = group_.gather(fmt::format(
-        "epochs {}, batches {}, validation batches {}, patience {}, min_delta {}, restore_best {}, "
-        "checkpoints {}, checkpoint_every {}, log {}, log_every {}, {}",
-        options_.epochs, batches_.size(),
-        options_.validation != nullptr ? options_.validation->size() : 0,
-        options_.patience.value_or(0), options_.min_delta, options_.restore_best,
-        options_.checkpoints.has_value(), options_.checkpoint_every.value_or(0),
-        options_.log.has_value(), options_.log_every.value_or(0), record_.purpose));
-    for (std::size_t rank = 1; rank < plans.size(); ++rank) {
-      if (plans[rank] != plans[0]) {
-        fail("fit: all ranks must make the same call, but rank 0 has {}; and rank {} has {}",
-             plans[0], rank, plans[rank]);
+    check_same(
+        "the call",
+        fmt::format("epochs {}, batches {}, validation batches {}, patience {}, min_delta {}, "
+                    "restore_best {}, "
+                    "checkpoints {}, checkpoint_every {}, log {}, log_every {}, {}",
+                    options_.epochs, batches_.size(),
+                    options_.validation != nullptr ? options_.validation->size() : 0,
+                    options_.patience.value_or(0), options_.min_delta, options_.restore_best,
+                    options_.checkpoints.has_value(), options_.checkpoint_every.value_or(0),
+                    options_.log.has_value(), options_.log_every.value_or(0), record_.purpose));
+    if (const data::DataLoader* validation = options_.validation) {
+      const data::LoaderOptions& order = validation->options();
+      check_same(
+          "the validation loader",
+          fmt::format("samples {}, batch_size {}, shuffle {}, seed {}",
+                      validation->dataset()->size(), order.batch_size, order.shuffle, order.seed));
+    }
+  }
+
+  void check_same(std::string_view subject, const std::string& own) const {
+    const std::vector<std::string> texts = group_.gather(own);
+    for (std::size_t rank = 1; rank < texts.size(); ++rank) {
+      if (texts[rank] != texts[0]) {
+        fail("fit: {} must be the same on all ranks, but rank 0 has {}; and rank {} has {}",
+             subject, texts[0], rank, texts[rank]);
       }
+    }
+  }
+
+  // The trainer keeps only its own store in step, but the rest of the model has first values and
+  // running statistics too.
+  void share_untrained() {
+    if (group_.size() == 1) {
+      return;
+    }
+    const std::vector<NamedParameter> trained = trainer_.params().slots();
+    const ParameterStore rest = part_of(
+        options_.keep.model.value_or(model_.collect_params()), [&](const NamedParameter& item) {
+          return std::ranges::count(trained, item.parameter, &NamedParameter::parameter) == 0;
+        });
+    untrained_.emplace(group_, rest, distributed::Settings());
+    if (rest.items().empty()) {
+      untrained_.reset();  // All ranks agree on that by now, and are spared a meeting at each step.
     }
   }
 
@@ -200,7 +236,7 @@ class Run {
       bar->skip(record_.batches);
     }
     while (const std::optional<Tree> batch = next_batch(pass, options_.poll)) {
-      const bool stepped = take_step(*batch, pass.batch_size());
+      const bool stepped = take_step(*batch, pass);
       if (bar) {
         bar->advance(to_string(record_.tally.figures()));
       }
@@ -218,25 +254,28 @@ class Run {
     record_.validating = true;
   }
 
-  Outcome differentiate(const Tree& batch, std::int64_t samples) {
+  Outcome differentiate(const Tree& batch, const data::Pass& pass) {
     const hybrid::Region region(model_.hybridized());
     const auto recording = autograd::record();
-    Outcome outcome = run_batch(model_, loss_, batch, samples);
-    if (samples > 0) {
+    Outcome outcome = run_batch(model_, loss_, batch, pass, options_.label_key);
+    if (outcome.samples > 0) {
       backward(outcome.losses);
     }
     return outcome;
   }
 
   /// Returns false for a batch whose samples were all skipped.
-  bool take_step(const Tree& batch, std::int64_t samples) {
-    const Tally::Batch whole = record_.tally.add(differentiate(batch, samples));
+  bool take_step(const Tree& batch, const data::Pass& pass) {
+    const Tally::Batch whole = record_.tally.add(differentiate(batch, pass));
     ++record_.batches;
     if (whole.samples == 0) {
       return false;
     }
     record_.learning_rate = trainer_.learning_rate();
-    trainer_.step(samples);
+    trainer_.step(pass.batch_size());
+    if (untrained_) {
+      untrained_->keep_in_step("fit", pass.batch_size());
+    }
     if (options_.on_step || is_due(options_.log_every)) {
       Figures figures = record_.tally.figures();
       figures.set("batch_loss", whole.mean_loss);
@@ -263,6 +302,7 @@ class Run {
       const std::optional<Figures> validated =
           evaluate_unless([&] { return agree_on_halting(); }, model_, loss_, *options_.validation,
                           {.metrics = options_.metrics,
+                           .label_key = options_.label_key,
                            .group = group_,
                            .progress = shows_bar(),
                            .poll = options_.poll});
@@ -305,17 +345,15 @@ class Run {
   void keep_as_best() {
     storage_.save_best();
     if (options_.restore_best) {
-      best_ = model_.collect_params().clone();
+      // A layer that has not run yet has no value to go back to.
+      best_ = initialized_part(model_.collect_params()).clone();
     }
   }
 
   void restore_best() {
     const ParameterStore params = model_.collect_params();
     for (const auto& [name, parameter] : best_->slots()) {
-      // A layer that had not run by then has no value to go back to.
-      if (parameter.initialized()) {
-        params[name].set_data(parameter.stored());
-      }
+      params[name].set_data(parameter.stored());
     }
     say(fmt::format("restored epoch {}, which has {}", *history_->best_epoch, monitor_.goal()));
   }
@@ -365,6 +403,7 @@ class Run {
   Storage storage_;
   std::shared_ptr<const History> history_ = std::make_shared<const History>();
   std::optional<ParameterStore> best_;
+  std::optional<distributed::Replicas> untrained_;
   std::optional<HeldSignals> signals_;
   Halt halt_ = Halt::none;
 };

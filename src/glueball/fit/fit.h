@@ -39,6 +39,8 @@ struct FitOptions {
   /// Evaluated after each epoch, for the figures "validation_loss" and so on.
   data::DataLoader* validation = nullptr;
   std::vector<NamedMetric> metrics = {};
+  /// The key of the label in batches that are dicts. By default it is "label".
+  std::optional<std::string> label_key = std::nullopt;
 
   /// The figure that decides the best epoch. By default it is "validation_loss", or else "loss".
   std::optional<std::string> monitor = std::nullopt;

@@ -1,10 +1,12 @@
 #include "glueball/fit/storage.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "glueball/base/fail.h"
 #include "glueball/fit/log.h"
 #include "glueball/io/file_error.h"
+#include "glueball/train/part.h"
 
 namespace glueball::fitting {
 namespace {
@@ -82,13 +84,18 @@ void Storage::save_checkpoint() const {
 
 void Storage::save_best() const {
   if (options_.checkpoints) {
-    on_first_rank([&] { params_.save(best_path()); });
+    on_first_rank([&] { initialized_part(params_).save(best_path()); });
   }
 }
 
 ParameterStore Storage::load_best() const {
-  const ParameterStore best = params_.clone();
-  on_first_rank([&] { best.load(best_path()); });
+  const ParameterStore copy = initialized_part(params_).clone();
+  // A layer may have had its first run after the best epoch.
+  std::vector<std::string> missing;
+  on_first_rank([&] { missing = copy.load(best_path(), {.allow_missing = true}).missing; });
+  const ParameterStore best = part_of(copy, [&](const NamedParameter& item) {
+    return group_.gather(std::ranges::count(missing, item.name) > 0 ? "no" : "yes")[0] == "yes";
+  });
   for (const auto& [name, parameter] : best.slots()) {
     parameter.set_data(group_.broadcast(parameter.stored()));
   }

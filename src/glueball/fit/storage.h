@@ -22,7 +22,7 @@ class Storage {
   void save_checkpoint() const;
   /// Writes the model's parameters as the best.
   void save_best() const;
-  /// A copy of the model's parameters with the values that `save_best` wrote.
+  /// A copy of those of the model's parameters that `save_best` wrote, with those values.
   ParameterStore load_best() const;
   /// Adds a line to the log.
   void log(std::string_view event, std::int64_t epoch, const Figures& figures);

@@ -5,11 +5,32 @@
 #include <numeric>
 
 #include "glueball/base/fail.h"
+#include "glueball/ops/creation.h"
 
 namespace glueball::fitting {
 namespace {
 
 constexpr std::string_view loss_name = "loss";
+
+/// The count of skipped samples. As a metric, it is shared out and checkpointed with the others.
+class Skipped : public metric::Metric {
+ public:
+  Skipped() : Metric(std::string(skipped_name), metric::Better::lower) {}
+
+  void update(const Tensor& /*labels*/, const Tensor& count) override {
+    count_ += count.item<double>();
+  }
+  double get() const override { return count_; }
+  void reset() override { count_ = 0; }
+  std::unique_ptr<Metric> clone() const override { return std::make_unique<Skipped>(*this); }
+  std::vector<double> totals() const override { return {count_}; }
+  void merge(std::span<const double> totals) override {
+    count_ = std::accumulate(totals.begin(), totals.end(), count_);
+  }
+
+ private:
+  double count_ = 0;
+};
 
 /// Each row after its length, as bytes.
 std::string pack(const Tally::Totals& rows) {
@@ -43,20 +64,24 @@ Tensor first_tensor(const Tree& tree, std::string_view what) {
 
 }  // namespace
 
-Tally::Tally(const std::vector<NamedMetric>& metrics, bool has_loss, distributed::Group group)
-    : group_(group) {
+Tally::Tally(const std::vector<NamedMetric>& metrics, bool has_loss,
+             const data::DataLoader& batches, distributed::Group group)
+    : group_(group), shows_skipped_(batches.options().skip_bad_samples) {
   if (has_loss) {
     const auto losses = [](const Tensor& /*labels*/, const Tensor& values) { return values; };
     const metric::Custom mean(std::string(loss_name), losses, metric::Better::lower);
     entries_.push_back({mean.name(), mean.clone()});
   }
   for (const NamedMetric& named : metrics) {
-    if (named.name() == loss_name || std::ranges::count(entries_, named.name(), &Entry::name) > 0) {
+    if (named.name() == loss_name || named.name() == skipped_name ||
+        std::ranges::count(entries_, named.name(), &Entry::name) > 0) {
       fail<KeyError>("metrics: the name '{}' is taken; give each metric a name of its own",
                      named.name());
     }
     entries_.push_back({named.name(), named.metric().clone()});
   }
+  // It is always counted, so that a run that a bad sample ended can resume with skipping on.
+  entries_.push_back({std::string(skipped_name), std::make_unique<Skipped>()});
   reset();
 }
 
@@ -93,7 +118,9 @@ void Tally::reset() {
 Figures Tally::figures() const {
   Figures figures;
   for (const Entry& entry : entries_) {
-    figures.set(entry.name, entry.metric->get());
+    if (shows_skipped_ || entry.name != skipped_name) {
+      figures.set(entry.name, entry.metric->get());
+    }
   }
   return figures;
 }
@@ -118,6 +145,7 @@ Tally Tally::holding(const Totals& totals) const {
 
 Tally Tally::emptied() const {
   Tally tally(group_);
+  tally.shows_skipped_ = shows_skipped_;
   for (const Entry& entry : entries_) {
     tally.entries_.push_back({entry.name, entry.metric->clone()});
   }
@@ -126,11 +154,12 @@ Tally Tally::emptied() const {
 }
 
 void Tally::update(const Outcome& outcome) {
-  if (outcome.samples == 0) {
-    return;
-  }
   for (const Entry& entry : entries_) {
-    if (entry.name == loss_name) {
+    if (entry.name == skipped_name) {
+      entry.metric->update({}, asarray(outcome.skipped));
+    } else if (outcome.samples == 0) {
+      continue;
+    } else if (entry.name == loss_name) {
       entry.metric->update({}, outcome.losses);
     } else {
       entry.metric->update(first_tensor(outcome.label, "label"),

@@ -9,6 +9,9 @@
 
 namespace glueball::fitting {
 
+/// The figure that counts the samples that a loader has left out.
+inline constexpr std::string_view skipped_name = "skipped";
+
 /// The loss and the metrics over the batches of all ranks. Each batch is shared out at once, so all
 /// ranks hold the same totals, and a checkpoint needs only one copy.
 class Tally {
@@ -22,7 +25,9 @@ class Tally {
     double mean_loss = 0;
   };
 
-  Tally(const std::vector<NamedMetric>& metrics, bool has_loss, distributed::Group group);
+  /// The figures include `skipped_name` if `batches` skips bad samples.
+  Tally(const std::vector<NamedMetric>& metrics, bool has_loss, const data::DataLoader& batches,
+        distributed::Group group);
 
   /// Takes in a batch. All ranks call this together.
   Batch add(const Outcome& outcome);
@@ -50,6 +55,7 @@ class Tally {
 
   std::vector<Entry> entries_;
   distributed::Group group_;
+  bool shows_skipped_ = false;
 };
 
 }  // namespace glueball::fitting
