@@ -7,6 +7,7 @@
 #include "bindings/model/parts.h"
 #include "glueball/interop/mxnet/array_writer.h"
 #include "glueball/interop/mxnet/arrays.h"
+#include "glueball/io/file.h"
 
 namespace glueball::python {
 namespace {
@@ -45,6 +46,12 @@ void save_arrays(const FilePath& path, const std::vector<std::pair<std::string, 
   mxnet::save_arrays(path.text, arrays, {.numpy_shape = numpy_shape});
 }
 
+void write_bytes(const FilePath& path, const nb::bytes& bytes) {
+  const std::string_view contents(bytes.c_str(), bytes.size());
+  const ReleaseGil released;
+  io::write_file(path.text, [&](std::ostream& stream) { stream << contents; });
+}
+
 }  // namespace
 
 void bind_mxnet_arrays(nb::module_& module) {
@@ -56,6 +63,7 @@ void bind_mxnet_arrays(nb::module_& module) {
   nb::module_ layer = module.def_submodule("_mxnet", "What `glueball.mxnet` is built on.");
   layer.def("save_arrays", save_arrays, "path"_a, "arrays"_a, "numpy_shape"_a = false,
             "Writes a `.params` file of these names and tensors, in one step.");
+  layer.def("write_file", write_bytes, "path"_a, "contents"_a, "Replaces a file, in one step.");
   bind_mxnet_operators(layer);
 }
 

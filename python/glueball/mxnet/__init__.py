@@ -5,18 +5,26 @@
 
 from glueball.mxnet import (
     _missing,
+    attribute as attribute,
     autograd as autograd,
     base as base,
+    callback as callback,
     context as context,
+    executor as executor,
     image as image,
+    io as io,
+    name as name,
     ndarray as ndarray,
     numpy as numpy,
     numpy_extension as numpy_extension,
     random as random,
     recordio as recordio,
+    symbol as symbol,
     test_utils as test_utils,
     util as util,
+    visualization as visualization,
 )
+from glueball.mxnet.attribute import AttrScope as AttrScope
 from glueball.mxnet.base import MXNetError as MXNetError
 from glueball.mxnet.context import (
     Context as Context,
@@ -28,6 +36,8 @@ from glueball.mxnet.context import (
 )
 
 nd = ndarray
+sym = symbol
+viz = visualization
 rnd = random
 img = image
 np = numpy
