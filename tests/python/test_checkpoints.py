@@ -221,3 +221,20 @@ def test_a_trainer_of_a_part_saves_the_whole_model(path):
 
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])
+
+
+def test_a_deferred_parameter_stays_so_and_later_draws_the_same_value(tmp_path):
+    def make():
+        layer = nn.Dense(2)
+        return layer, gb.Trainer(layer.collect_params(), gb.optim.SGD())
+
+    path = tmp_path / "run.safetensors"
+    first, trainer = make()
+    trainer.save_checkpoint(path)
+    expected = first(gb.ones((1, 3))).tolist()
+    with pytest.raises(KeyError, match="the file lacks weight; nothing was loaded"):
+        trainer.load_checkpoint(path)
+    second, trainer = make()
+    trainer.load_checkpoint(path)
+    assert not second.weight.initialized
+    assert second(gb.ones((1, 3))).tolist() == expected

@@ -157,11 +157,9 @@ void Tally::update(const Outcome& outcome) {
   for (const Entry& entry : entries_) {
     if (entry.name == skipped_name) {
       entry.metric->update({}, asarray(outcome.skipped));
-    } else if (outcome.samples == 0) {
-      continue;
-    } else if (entry.name == loss_name) {
+    } else if (outcome.samples > 0 && entry.name == loss_name) {
       entry.metric->update({}, outcome.losses);
-    } else {
+    } else if (outcome.samples > 0) {
       entry.metric->update(first_tensor(outcome.label, "label"),
                            first_tensor(outcome.prediction, "model's result"));
     }
