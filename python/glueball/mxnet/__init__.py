@@ -11,7 +11,9 @@ from glueball.mxnet import (
     callback as callback,
     context as context,
     executor as executor,
+    gluon as gluon,
     image as image,
+    initializer as initializer,
     io as io,
     name as name,
     ndarray as ndarray,
@@ -36,6 +38,7 @@ from glueball.mxnet.context import (
 )
 
 nd = ndarray
+init = initializer
 sym = symbol
 viz = visualization
 rnd = random
