@@ -27,10 +27,14 @@ from glueball.mxnet.ndarray import NDArray
 _Block = TypeVar("_Block", bound="Block")
 
 # These tune how MXNet schedules a graph, and change no result.
-_SCHEDULING_FLAGS = frozenset(
-    ("clear", "static_alloc", "static_shape", "inline_limit")
-    + ("forward_bulk_size", "backward_bulk_size")
-)
+_SCHEDULING_FLAGS = {
+    "clear",
+    "static_alloc",
+    "static_shape",
+    "inline_limit",
+    "forward_bulk_size",
+    "backward_bulk_size",
+}
 
 
 class _Scope(threading.local):

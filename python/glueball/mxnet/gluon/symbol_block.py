@@ -52,7 +52,8 @@ class SymbolBlock(HybridBlock):
         self._input_names = [variable.name for variable in variables]
         self._native: tuple[list[gb.Parameter], gb.nn.SymbolBlock] | None = None
         self._add_parameters(_stated_dtypes(variables))
-        shared_start = os.path.commonprefix(list(self._params))
+        # MXNet's `save_parameters` drops the letters that all the names start with.
+        shared_start = os.path.commonprefix(list(self._params))  # noqa: RUF071
         self._reg_params = {name[len(shared_start) :]: each for name, each in self._params.items()}
 
     @staticmethod
