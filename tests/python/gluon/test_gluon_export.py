@@ -160,3 +160,10 @@ def test_an_export_that_cannot_be_made_says_why_and_writes_nothing(tmp_path):
     with pytest.raises(mx.MXNetError, match=r"export runs the block on symbols.*shape"):
         block.export(tmp_path / "net")
     assert not list(tmp_path.iterdir())
+
+
+def test_an_index_that_means_another_thing_on_symbols_is_not_exported(tmp_path):
+    block = nn.HybridLambda(lambda F, a: a[0])
+    block(nd.ones((10,)))
+    with pytest.raises(ValueError, match=r"had the shapes \[\(1,\)\], but on symbols"):
+        block.export(tmp_path / "net")

@@ -327,7 +327,7 @@ class Parameter:
     def var(self) -> symbol.Symbol:
         """The variable that stands for it in a graph."""
         if self._variable is None:
-            variable = symbol.var(
+            self._variable = symbol.var(
                 self.name,
                 shape=self.shape,
                 dtype=None if self._dtype_is_open else self.dtype,
@@ -335,7 +335,6 @@ class Parameter:
                 wd_mult=self.wd_mult,
                 init=self.init,
             )
-            self._variable = variable.as_np_ndarray() if self._numpy else variable
         return self._variable
 
     def cast(self, dtype: Any) -> None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import glueball as gb
 from glueball.mxnet import symbol
-from glueball.mxnet.gluon import _views
 from glueball.mxnet.ndarray import NDArray
 
 
@@ -34,28 +35,27 @@ def tracing() -> Iterator[None]:
         _state.tracing = previous
 
 
-class Input(NamedTuple):
+@dataclass(slots=True)
+class Input:
     """What is remembered of an array that a block was called with."""
 
     shape: tuple[int, ...]
-    dtype: Any
-    numpy: bool
+    dtype: gb.DType
 
 
 def leaves(nest: Any) -> list[Any]:
     """The items of nested lists, tuples and dicts, in order."""
-    if isinstance(nest, dict):
-        nest = list(nest.values())
-    if isinstance(nest, (list, tuple)) and not isinstance(nest, Input):
-        return [leaf for item in nest for leaf in leaves(item)]
-    return [nest]
+    if not isinstance(nest, (list, tuple, dict)):
+        return [nest]
+    items = nest.values() if isinstance(nest, dict) else nest
+    return [leaf for item in items for leaf in leaves(item)]
 
 
 def map_leaves(function: Callable[[Any], Any], nest: Any) -> Any:
     """`nest` with `function` applied to each of its leaves."""
     if isinstance(nest, dict):
         return {key: map_leaves(function, item) for key, item in nest.items()}
-    if isinstance(nest, (list, tuple)) and not isinstance(nest, Input):
+    if isinstance(nest, (list, tuple)):
         items = [map_leaves(function, item) for item in nest]
         return getattr(nest, "_make", type(nest))(items)
     return function(nest)
@@ -63,7 +63,8 @@ def map_leaves(function: Callable[[Any], Any], nest: Any) -> Any:
 
 def _describe(leaf: Any) -> Any:
     if isinstance(leaf, NDArray):
-        return Input(leaf.shape, leaf.dtype, _views.is_numpy(leaf))
+        tensor = leaf._tensor
+        return Input(tensor.shape, tensor.dtype)
     return leaf
 
 
@@ -72,18 +73,23 @@ Call = tuple[tuple[Any, ...], dict[str, Any]]
 
 def describe(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
     """The arguments with an `Input` in the place of each array, so that none is kept alive."""
-    return map_leaves(_describe, args), map_leaves(_describe, kwargs)
+    return map_leaves(_describe, args), kwargs and map_leaves(_describe, kwargs)
+
+
+def shapes(output: Any) -> list[tuple[int, ...]]:
+    """The shapes of the arrays in a block's result."""
+    return [leaf.shape for leaf in leaves(output) if isinstance(leaf, NDArray)]
 
 
 class Trace(NamedTuple):
-    """A graph, and its inputs by name."""
+    """A graph, and the inputs that it uses by name."""
 
     output: symbol.Symbol
     inputs: dict[str, Input]
 
 
 def trace(function: Callable[..., Any], call: Call) -> Trace:
-    """Calls `function(args, kwargs)` with a variable for each `Input`: "data", or "data0"...."""
+    """Calls `function` with a variable for each `Input`: "data", or "data0"...."""
     several = sum(isinstance(leaf, Input) for leaf in leaves(call)) > 1
     inputs: dict[str, Input] = {}
 
@@ -92,9 +98,11 @@ def trace(function: Callable[..., Any], call: Call) -> Trace:
             return leaf
         name = f"data{len(inputs)}" if several else "data"
         inputs[name] = leaf
-        return symbol.var(name).as_np_ndarray() if leaf.numpy else symbol.var(name)
+        return symbol.var(name)
 
     args, kwargs = map_leaves(variable, call)
     with tracing():
-        outputs = [leaf for leaf in leaves(function(args, kwargs)) if leaf is not None]
-    return Trace(symbol.Group(outputs), inputs)
+        outputs = [leaf for leaf in leaves(function(*args, **kwargs)) if leaf is not None]
+    graph = symbol.Group(outputs)
+    used = graph.list_inputs()
+    return Trace(graph, {name: each for name, each in inputs.items() if name in used})

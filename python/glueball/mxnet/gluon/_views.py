@@ -19,11 +19,6 @@ def array_class(numpy_style: bool) -> type[NDArray]:
     return mxnp.ndarray if numpy_style else NDArray
 
 
-def is_numpy(array: NDArray) -> bool:
-    """Whether `array` has NumPy's conventions."""
-    return isinstance(array, mxnp.ndarray)
-
-
 def new_array(source: Any) -> NDArray:
     """Numbers as the kind of array that this thread uses."""
     array: NDArray = mxnp.array(source) if is_np_array() else ndarray.array(source)

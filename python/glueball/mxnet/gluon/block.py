@@ -9,6 +9,7 @@ import threading
 import warnings
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 import glueball as gb
@@ -62,6 +63,11 @@ def _name_new_block(
     else:
         params = ParameterDict(prefix)
     return (prefix if parent is None else parent.prefix + prefix), params
+
+
+def _could_be(inferred: tuple[int, ...] | None, shape: tuple[int, ...]) -> bool:
+    """Whether they agree, as far as `inferred` is known. A scalar may have the shape (1,)."""
+    return not shape_is_known(inferred) or (inferred or (1,)) == (shape or (1,))
 
 
 class Block:
@@ -370,7 +376,8 @@ class HybridBlock(Block):
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
         self._active = False
-        self._last_call: _tracing.Call | None = None
+        # Its arguments, and the shapes of its results.
+        self._last_call: tuple[_tracing.Call, list[tuple[int, ...]]] | None = None
 
     def hybridize(self, active: bool = True, backend: str | None = None, **kwargs: Any) -> None:
         """Defers and fuses the arithmetic of its calls. The results keep their bits."""
@@ -386,13 +393,14 @@ class HybridBlock(Block):
         raise _missing.not_covered("optimize_for", "use hybridize()")
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if type(self).hybrid_forward is not HybridBlock.hybrid_forward:
+        if type(self).forward is HybridBlock.forward:
             return self.forward(*args, **kwargs)
         if self._takes_symbols(args, kwargs):
             with self.name_scope(), _tracing.tracing():
                 return self.forward(*args, **kwargs)
-        with self._computing(args, kwargs):
-            return self.forward(*args, **kwargs)
+        if not self._has_hybrid_forward():
+            self._complete_parameters(args, kwargs)
+        return self._computed(self.forward, args, kwargs)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         """Calls `hybrid_forward`, with `F` as `mx.nd` for arrays and as `mx.sym` for symbols."""
@@ -400,63 +408,72 @@ class HybridBlock(Block):
             variables = {key: parameter.var() for key, parameter in self._reg_params.items()}
             with self.name_scope():
                 return self.hybrid_forward(symbol, *args, **kwargs, **variables)
-        with self._computing(args, kwargs):
-            arrays = {key: parameter.data() for key, parameter in self._reg_params.items()}
-            return self.hybrid_forward(ndarray, *args, **kwargs, **arrays)
+        self._complete_parameters(args, kwargs)
+        arrays = {key: parameter.data() for key, parameter in self._reg_params.items()}
+        return self._computed(partial(self.hybrid_forward, ndarray, **arrays), args, kwargs)
 
     # Any signature overrides this one.
     def hybrid_forward(self, *args: Any, **kwargs: Any) -> Any:
         """What the block computes, given `F`, the inputs and the parameters."""
         raise NotImplementedError(f"{type(self).__name__} defines no hybrid_forward or forward")
 
-    def _takes_symbols(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-        inputs = _tracing.leaves((args, kwargs))
-        if not any(isinstance(leaf, symbol.Symbol) for leaf in inputs):
-            return _tracing.is_tracing()
-        if any(isinstance(leaf, NDArray) for leaf in inputs):
-            raise errors.ValueError(f"{self.name}: its inputs mix arrays and symbols")
-        return True
+    def _has_hybrid_forward(self) -> bool:
+        return type(self).hybrid_forward is not HybridBlock.hybrid_forward
 
-    def _computing(
-        self, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> contextlib.AbstractContextManager[Any]:
-        """Completes the block's own parameters, and gives the context for a call on arrays."""
-        if waiting := [each for each in self._own_parameters() if each._deferred_init]:
-            if not all(shape_is_known(parameter.shape) for parameter in waiting):
+    def _takes_symbols(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+        inputs = _tracing.leaves((*args, *kwargs.values()))
+        symbols = [leaf for leaf in inputs if isinstance(leaf, symbol.Symbol)]
+        if symbols and any(isinstance(leaf, NDArray) for leaf in inputs):
+            raise errors.ValueError(f"{self.name}: its inputs mix arrays and symbols")
+        return bool(symbols) or _tracing.is_tracing()
+
+    def _complete_parameters(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        own = (*self._params.values(), *self._reg_params.values())
+        if waiting := [parameter for parameter in own if parameter._deferred_init]:
+            if any(each._dtype_is_open or not shape_is_known(each.shape) for each in waiting):
                 self.infer_shape(*args, **kwargs)
             for parameter in waiting:
                 parameter._finish_deferred_init()
-        self._last_call = _tracing.describe(args, kwargs)
-        return gb.hybrid.region() if self._active else contextlib.nullcontext()
 
-    def _own_parameters(self) -> list[Parameter]:
-        return [*self._params.values(), *self._reg_params.values()]
+    def _computed(
+        self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        call = _tracing.describe(args, kwargs)
+        with gb.hybrid.region() if self._active else contextlib.nullcontext():
+            output = function(*args, **kwargs)
+        # Set last, as a subclass's `forward` may call this class's with other arguments.
+        vars(self)["_last_call"] = call, _tracing.shapes(output)
+        return output
 
-    def _trace(self, call: _tracing.Call, purpose: str, advice: str) -> _tracing.Trace:
+    def _trace(
+        self, function: Callable[..., Any], call: _tracing.Call, purpose: str, advice: str
+    ) -> _tracing.Trace:
         try:
-            return _tracing.trace(self._run, call)
+            return _tracing.trace(function, call)
         except Exception as error:
             raise errors.ValueError(
                 f"{self.name}: {purpose} runs the block on symbols, which failed with "
                 f"{type(error).__name__}: {error}; {advice}"
             ) from error
 
+    def _outline(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _tracing.Trace:
+        forward = partial(HybridBlock.forward, self) if self._has_hybrid_forward() else self.forward
+        advice = "give its parameters' shapes, or set them in infer_shape(self, *inputs)"
+        return self._trace(forward, _tracing.describe(args, kwargs), "inference", advice)
+
     def infer_shape(self, *args: Any, **kwargs: Any) -> None:
         """Fills in the parameters' unknown sizes for these inputs. A subclass may do it itself."""
-        advice = "give its parameters' shapes, or set them in infer_shape(self, *inputs)"
-        graph, inputs = self._trace(_tracing.describe(args, kwargs), "inferring shapes", advice)
-        used = graph.list_inputs()
-        given = {name: each.shape for name, each in inputs.items() if name in used}
-        for parameter, shape in self._inferred(graph, graph.infer_shape_partial(**given)):
+        graph, inputs = self._outline(args, kwargs)
+        shapes = graph.infer_shape_partial(**{name: each.shape for name, each in inputs.items()})
+        for parameter, shape in self._inferred(graph, shapes):
             if shape:
                 parameter.shape = shape
 
     def infer_type(self, *args: Any, **kwargs: Any) -> None:
         """Casts the parameters to the dtypes that these inputs call for."""
-        graph, inputs = self._trace(_tracing.describe(args, kwargs), "infer_type", "use cast")
-        used = graph.list_inputs()
-        given = {name: each.dtype for name, each in inputs.items() if name in used}
-        for parameter, dtype in self._inferred(graph, graph.infer_type_partial(**given)):
+        graph, inputs = self._outline(args, kwargs)
+        dtypes = graph.infer_type_partial(**{name: each.dtype for name, each in inputs.items()})
+        for parameter, dtype in self._inferred(graph, dtypes):
             if dtype is not None:
                 parameter.cast(dtype)
 
@@ -474,7 +491,15 @@ class HybridBlock(Block):
         if self._last_call is None:
             raise errors.StateError(f"{self.name}: call the block once before export")
         advice = "compute with F or with methods of the inputs, and read no shapes or values"
-        graph, inputs = self._trace(self._last_call, "export", advice)
+        call, shapes = self._last_call
+        graph, inputs = self._trace(partial(HybridBlock.__call__, self), call, "export", advice)
+        # Some code means another thing on symbols, and the file would then be another model.
+        _, found, _ = graph.infer_shape_partial(**{name: x.shape for name, x in inputs.items()})
+        if len(found) != len(shapes) or not all(map(_could_be, found, shapes)):
+            raise errors.ValueError(
+                f"{self.name}: its results had the shapes {shapes}, but on symbols have {found}; "
+                "x[0] picks a symbol's first output, so use F.slice_axis for elements"
+            )
         return graph, list(inputs)
 
     def export(self, path: Path, epoch: int = 0, remove_amp_cast: bool = True) -> tuple[str, str]:

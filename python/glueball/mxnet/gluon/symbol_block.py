@@ -176,10 +176,10 @@ class SymbolBlock(HybridBlock):
         if F is symbol:
             results = list(self._composed(inputs))
         else:
-            results = self._computed(dict(zip(self._input_names, inputs, strict=True)))
+            results = self._on_arrays(dict(zip(self._input_names, inputs, strict=True)))
         return _tracing.map_leaves(results.__getitem__, self._result)
 
-    def _computed(self, inputs: dict[str, Any]) -> list[Any]:
+    def _on_arrays(self, inputs: dict[str, Any]) -> list[Any]:
         if strays := [name for name, each in inputs.items() if not isinstance(each, NDArray)]:
             raise errors.TypeError(f"SymbolBlock: {_loading.brief(strays)} must be an NDArray")
         runner, first = self._runner(), next(iter(inputs.values()))
