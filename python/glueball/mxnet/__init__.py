@@ -37,6 +37,7 @@ from glueball.mxnet.context import (
     num_gpus as num_gpus,
 )
 
+init = initializer
 nd = ndarray
 init = initializer
 sym = symbol
