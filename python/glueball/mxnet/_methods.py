@@ -63,10 +63,10 @@ def binary(name: str, lhs: Any, rhs: Any) -> Any:
         if isinstance(rhs, Methods):
             return lhs._apply(row.broadcasting if lhs._broadcasts else row.elementwise, rhs)
         if isinstance(rhs, numeric_types):
-            return lhs._apply(row.number_right, scalar=float(rhs))  # type: ignore[arg-type]
+            return lhs._apply(row.number_right, scalar=float(rhs))
     elif isinstance(lhs, numeric_types):
         if isinstance(rhs, Methods):
-            return rhs._apply(row.number_left, scalar=float(lhs))  # type: ignore[arg-type]
+            return rhs._apply(row.number_left, scalar=float(lhs))
         if isinstance(rhs, numeric_types):
             return row.numbers(lhs, rhs)
     raise errors.TypeError(

@@ -130,7 +130,7 @@ def _aligned(name: str, given: list[Any], named: dict[str, Any], names: list[str
     for key, value in [*pairs, *named.items()]:
         if value is None:
             continue
-        order = names if key in names else stated
+        order: Sequence[str | int] = names if key in names else stated
         place = order.index(key) if key in order else key
         if not isinstance(place, int) or place >= len(names):
             raise errors.TypeError(

@@ -22,7 +22,8 @@ class Context:
 
     def __init__(self, device_type: "str | Context", device_id: int = 0) -> None:
         if isinstance(device_type, Context):
-            device_type, device_id = device_type.device_type, device_type.device_id
+            device_id = device_type.device_id
+            device_type = device_type.device_type
         if device_type not in _TYPE_IDS:
             raise errors.ValueError(
                 f"mx.{device_type}({device_id}) is not covered by glueball.mxnet, "

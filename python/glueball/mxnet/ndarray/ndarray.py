@@ -80,7 +80,8 @@ class NDArray(Methods):
     def _view(self, value: gb.Tensor, key: Any = ..., detached: bool = False) -> Any:
         """An array that shares this one's writes. `value` is `tensor[key]`, in any shape."""
         is_whole = key is ... and value.shape == self.shape
-        root, steps = self, () if is_whole else (Step(key, value.shape),)
+        steps: tuple[Step, ...] = () if is_whole else (Step(key, value.shape),)
+        root = self
         if isinstance(outer := self._source, View):
             # Views hang from the root, so that a long run of them is no deep recursion.
             root, steps, detached = outer.root, outer.steps + steps, detached or outer.detached
