@@ -15,9 +15,12 @@ from glueball.mxnet.ndarray.ndarray import NDArray, deliver, placed
 from glueball.mxnet.numpy._functions import FUNCTIONS
 
 # Each is the function of its name, with the array as the first argument.
-METHODS = ["all", "any", "argmax", "argmin", "argsort", "broadcast_to", "clip", "cumsum", "diag", "diagonal", "dot", "expand_dims", "flip", "max", "mean", "min", "nonzero", "pad", "prod", "repeat", "round", "split", "squeeze", "std", "sum", "swapaxes", "take", "tile", "trace", "var"]
-_ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor"]
-_COMPARISONS = ["eq", "ne", "lt", "le", "gt", "ge"]
+METHODS = """
+    all any argmax argmin argsort broadcast_to clip cumsum diag diagonal dot expand_dims flip max
+    mean min nonzero pad prod repeat round split squeeze std sum swapaxes take tile trace var
+"""
+_SIGNS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor")
+_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 
 
 def unwrap(value: Any) -> Any:
@@ -172,9 +175,9 @@ def _in_place(name: str) -> Callable[[ndarray, Any], ndarray]:
     return update
 
 
-for _name in METHODS:
+for _name in METHODS.split():
     setattr(ndarray, _name, on_arrays(FUNCTIONS[_name]))
-for _name in (*_ARITHMETIC, *(f"r{name}" for name in _ARITHMETIC), *_COMPARISONS):
+for _name in (*_SIGNS, *(f"r{name}" for name in _SIGNS), *_COMPARISONS):
     setattr(ndarray, f"__{_name}__", _sign(f"__{_name}__"))
-for _name in _ARITHMETIC:
+for _name in _SIGNS:
     setattr(ndarray, f"__i{_name}__", _in_place(f"__{_name}__"))

@@ -6,6 +6,8 @@ from glueball.mxnet.symbol import (
     contrib as contrib,
     image as image,
     linalg as linalg,
+    numpy as numpy,
+    numpy_extension as numpy_extension,
     op as op,
     random as random,
 )
@@ -20,5 +22,8 @@ from glueball.mxnet.symbol.symbol import (
 
 globals().update(_operators.functions(_invoke), **_methods.binary_functions())
 globals().update(pow=globals()["power"])
+
+np = numpy
+npx = numpy_extension
 
 __getattr__ = _missing.missing("mx.sym")

@@ -33,7 +33,10 @@ def invoke(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Symbol:
     notes = {key: str(kwargs.pop(key)) for key in list(kwargs) if _graph.is_annotation(key)}
     call = parse(name, args, kwargs, Symbol)
     inputs = [None if given is None else given._only(name) for given in call.inputs]
-    return Symbol(_calls.node_of(name, call, inputs, own_name, {**(attr or {}), **notes}).entries())
+    node = _calls.node_of(name, call, inputs, own_name, {**(attr or {}), **notes})
+    # As for arrays, the first input decides between the classic conventions and NumPy's.
+    kind: type[Symbol] = next((type(given) for given in call.inputs if given is not None), Symbol)
+    return kind(node.entries())
 
 
 class Symbol(Methods):
@@ -80,6 +83,12 @@ class Symbol(Methods):
     def split_v2(self, *args: Any, **kwargs: Any) -> Symbol:
         """`sym.split_v2` of this."""
         return split_v2(self, *args, **kwargs)
+
+    def as_np_ndarray(self) -> Any:
+        """This symbol with NumPy's conventions."""
+        from glueball.mxnet.symbol.numpy import _Symbol  # That module is built on this one.
+
+        return _Symbol(self._heads)
 
     def as_nd_ndarray(self) -> Symbol:
         """This symbol."""
