@@ -222,4 +222,9 @@ class NDArrayIter(DataIter):
         ]
 
 
-__getattr__ = _missing.missing("mx.io")
+def __getattr__(name: str) -> Any:
+    if name == "ImageRecordIter":
+        from glueball.mxnet._image_record_iter import ImageRecordIter  # It imports this module.
+
+        return ImageRecordIter
+    return _missing.missing("mx.io")(name)

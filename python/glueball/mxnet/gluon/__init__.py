@@ -4,6 +4,7 @@ from glueball.mxnet import _missing
 from glueball.mxnet.gluon import (
     block as block,
     contrib as contrib,
+    data as data,
     model_zoo as model_zoo,
     nn as nn,
     parameter as parameter,

@@ -1,0 +1,254 @@
+"""Blocks that prepare images of (height, width, channels). Sizes are (width, height)."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+import glueball as gb
+from glueball import errors
+from glueball.data import transforms as native
+from glueball.mxnet import image
+from glueball.mxnet._missing import missing
+from glueball.mxnet.gluon.block import Block, HybridBlock
+from glueball.mxnet.image._resize import LINEAR, NEAREST, to_pixels
+from glueball.mxnet.ndarray import NDArray
+from glueball.mxnet.numpy._array import in_mode, unwrap
+
+_Size = int | Sequence[int]
+# The principal components of ImageNet's colours, each a row, and their scales (AlexNet, 2012).
+_COMPONENTS = [[-0.5675, -0.5808, -0.5836], [0.7192, -0.0045, -0.6948], [0.4009, -0.8140, 0.4203]]
+_SCALES = [55.46, 4.794, 1.148]
+
+
+def _pair(size: _Size) -> Sequence[int]:
+    return size if isinstance(size, Sequence) else (size, size)
+
+
+class _Step(HybridBlock):
+    """A block around a function of a tensor."""
+
+    def _transform(self, x: gb.Tensor) -> Any:
+        raise NotImplementedError
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        """The transformed image."""
+        if not isinstance(x, NDArray):
+            raise errors.TypeError(
+                f"{type(self).__name__}: takes an NDArray, not a {type(x).__name__}"
+            )
+        return in_mode(unwrap(self._transform(x._tensor)))
+
+
+class Compose(Block):
+    """Each of `transforms` in turn."""
+
+    def __init__(self, transforms: Iterable[Callable[[Any], Any]]) -> None:
+        super().__init__()
+        self._steps = list(transforms)
+        for step in self._steps:
+            if isinstance(step, Block):
+                self.register_child(step)
+
+    def forward(self, x: Any) -> Any:
+        """The transformed image."""
+        for step in self._steps:
+            x = step(x)
+        return x
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def __getitem__(self, index: int) -> Callable[[Any], Any]:
+        return self._steps[index]
+
+
+class RandomApply(Compose):
+    """Applies a transform with the probability `p`."""
+
+    def __init__(self, transforms: Callable[[Any], Any], p: float = 0.5) -> None:
+        super().__init__([transforms])
+        self.p = p
+
+    def forward(self, x: Any) -> Any:
+        """The image, transformed or not."""
+        return super().forward(x) if gb.random.bernoulli((), self.p) else x
+
+
+class Cast(HybridBlock):
+    """Changes the dtype."""
+
+    def __init__(self, dtype: Any = "float32") -> None:
+        super().__init__()
+        self._dtype = dtype
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        """The transformed image."""
+        return F.cast(x, self._dtype)
+
+
+class ToTensor(HybridBlock):
+    """Float32 of (channels, height, width), divided by 255 whatever the dtype."""
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        """The transformed image."""
+        return F.image.to_tensor(x)
+
+
+class Normalize(HybridBlock):
+    """After `ToTensor`, subtracts `mean` and divides by `std`: numbers, or one for each channel."""
+
+    def __init__(self, mean: Any = 0.0, std: Any = 1.0) -> None:
+        super().__init__()
+        self._mean, self._std = (np.ravel(each).tolist() for each in (mean, std))
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        """The transformed image."""
+        return F.image.normalize(x, self._mean, self._std)
+
+
+class Resize(_Step):
+    """Resizes. With `keep_ratio`, a single number is the size of the shorter side."""
+
+    def __init__(self, size: _Size, keep_ratio: bool = False, interpolation: int = LINEAR) -> None:
+        super().__init__()
+        self._size, self._keep_ratio, self._interpolation = size, keep_ratio, interpolation
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        """The transformed image. Only nearest and linear resizing export."""
+        if self._interpolation in (NEAREST, LINEAR):
+            return F.image.resize(x, self._size, self._keep_ratio, self._interpolation)
+        return super().hybrid_forward(F, x)
+
+    def _transform(self, x: gb.Tensor) -> NDArray:
+        if self._keep_ratio and not isinstance(self._size, Sequence):
+            return image.resize_short(NDArray(x), self._size, self._interpolation)
+        width, height = _pair(self._size)
+        return image.imresize(NDArray(x), width, height, self._interpolation)
+
+
+class CenterCrop(_Step):
+    """The middle of the image, enlarged if that is too small."""
+
+    def __init__(self, size: _Size, interpolation: int = LINEAR) -> None:
+        super().__init__()
+        self._arguments = _pair(size), interpolation
+
+    def _transform(self, x: gb.Tensor) -> NDArray:
+        return image.center_crop(NDArray(x), *self._arguments)[0]
+
+
+class CropResize(_Step):
+    """A fixed box, resized if `size` is given."""
+
+    def __init__(
+        self,
+        x: int,
+        y: int,
+        width: int,
+        height: int,
+        size: _Size | None = None,
+        interpolation: int | None = None,
+    ) -> None:
+        super().__init__()
+        self._box, self._size = (x, y, width, height), _pair(size) if size else None
+        self._interpolation = LINEAR if interpolation is None else interpolation
+
+    def _transform(self, x: gb.Tensor) -> NDArray:
+        left, top, width, height = self._box
+        if not (0 <= left < left + width <= x.shape[-2] and 0 <= top < top + height <= x.shape[-3]):
+            raise errors.ValueError(f"CropResize: the box {self._box} is not inside {x.shape}")
+        return image.fixed_crop(NDArray(x), *self._box, self._size, self._interpolation)
+
+
+class RandomResizedCrop(_Step):
+    """A box with a random share of the area and a random aspect ratio, resized to `size`."""
+
+    def __init__(
+        self,
+        size: _Size,
+        scale: Sequence[float] = (0.08, 1.0),
+        ratio: Sequence[float] = (3 / 4, 4 / 3),
+        interpolation: int = LINEAR,
+    ) -> None:
+        super().__init__()
+        self._arguments = _pair(size), scale, ratio, interpolation
+
+    def _transform(self, x: gb.Tensor) -> NDArray:
+        return image.random_size_crop(NDArray(x), *self._arguments)[0]
+
+
+class RandomFlipLeftRight(_Step):
+    """Mirrors half of the images."""
+
+    def _transform(self, x: gb.Tensor) -> Any:
+        return native.random_horizontal_flip()(x)
+
+
+class RandomFlipTopBottom(_Step):
+    """Turns half of the images upside down."""
+
+    def _transform(self, x: gb.Tensor) -> Any:
+        return native.random_vertical_flip()(x)
+
+
+class RandomColorJitter(_Step):
+    """Random changes of up to these amounts, in a random order. White is 255 in every dtype."""
+
+    def __init__(
+        self, brightness: float = 0, contrast: float = 0, saturation: float = 0, hue: float = 0
+    ) -> None:
+        super().__init__()
+        # Half a turn either way reaches every hue.
+        self._amounts = brightness, contrast, saturation, min(hue, 0.5)
+
+    def _transform(self, x: gb.Tensor) -> Any:
+        jitter = native.color_jitter(*self._amounts)
+        if x.dtype == gb.uint8:
+            return jitter(x)
+        return to_pixels(jitter(x.astype("float32") / 255) * 255, x.dtype)
+
+
+class RandomBrightness(RandomColorJitter):
+    """`RandomColorJitter` of the brightness alone."""
+
+    def __init__(self, brightness: float) -> None:
+        super().__init__(brightness=brightness)
+
+
+class RandomContrast(RandomColorJitter):
+    """`RandomColorJitter` of the contrast alone."""
+
+    def __init__(self, contrast: float) -> None:
+        super().__init__(contrast=contrast)
+
+
+class RandomSaturation(RandomColorJitter):
+    """`RandomColorJitter` of the saturation alone."""
+
+    def __init__(self, saturation: float) -> None:
+        super().__init__(saturation=saturation)
+
+
+class RandomHue(RandomColorJitter):
+    """`RandomColorJitter` of the hue alone."""
+
+    def __init__(self, hue: float) -> None:
+        super().__init__(hue=hue)
+
+
+class RandomLighting(_Step):
+    """Shifts the colours along ImageNet's principal components, by normal draws times `alpha`."""
+
+    def __init__(self, alpha: float) -> None:
+        super().__init__()
+        self._alpha = alpha
+
+    def _transform(self, x: gb.Tensor) -> gb.Tensor:
+        if x.shape[-1] == 1:
+            return x
+        shift = (gb.random.normal(3) * self._alpha * _SCALES) @ gb.asarray(_COMPONENTS)
+        return to_pixels(x + shift, x.dtype)
+
+
+__getattr__ = missing("mx.gluon.data.vision.transforms")
