@@ -126,3 +126,29 @@ def test_each_call_of_a_function_keeps_what_it_saved():
         y = rounded(x) + rounded(2 * x)
     y.backward()
     assert (listed(y), listed(x.grad)) == ([4], [1.25 + 2 * 2.5])
+
+
+def test_a_parameters_array_stays_its_own_through_attach_grad():
+    parameter = mx.gluon.Parameter("w", shape=(1,), init="ones", grad_req="null")
+    parameter.initialize()
+    data = parameter.data()
+    with autograd.record():
+        data += 1  # As a layer keeps a running statistic.
+    data.attach_grad()
+    with autograd.record():
+        y = data * data
+    y.backward()
+    data -= data.grad
+    assert listed(parameter.data()) == [-2]
+
+
+@pytest.mark.parametrize("hybridized", [False, True])
+def test_an_index_in_a_hybrid_block_picks_an_element(hybridized):
+    class First(mx.gluon.HybridBlock):
+        def hybrid_forward(self, F, a):
+            return a[0]
+
+    block = First()
+    block.hybridize(hybridized)
+    assert listed(block(nd.ones((10,)))) == [1.0]
+    assert listed(block(mx.np.ones((10,)))) == 1.0
