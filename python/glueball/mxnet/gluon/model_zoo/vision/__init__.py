@@ -36,6 +36,6 @@ _MODELS: dict[str, Callable[..., Classifier]] = {
 
 
 def get_model(name: str, **kwargs: Any) -> Classifier:
-    """The network called `name`, given `pretrained`, `ctx`, `root`, `classes` and its own options."""
+    """The network called `name`, given `pretrained`, `ctx`, `root` and its class's keywords."""
     net: Classifier = look_up("model", _MODELS, name.lower())(**kwargs)
     return net

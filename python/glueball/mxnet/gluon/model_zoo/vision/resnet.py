@@ -67,17 +67,21 @@ class _Unit(nn.HybridBlock):
 
 class _UnitV1(_Unit):
     body: nn.HybridSequential
+    # The order of the sum decides that of the graph's arguments, which callers bind by position.
+    _shortcut_first = False
 
     def _shortcut(self, conv: nn.Conv2D) -> nn.HybridBlock:
         return chain(conv, nn.BatchNorm())
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
-        y = self.body(x) + (x if self.downsample is None else self.downsample(x))
-        return F.Activation(y, act_type="relu")
+        y, shortcut = self.body(x), x if self.downsample is None else self.downsample(x)
+        return F.Activation(shortcut + y if self._shortcut_first else y + shortcut, act_type="relu")
 
 
 class BasicBlockV1(_UnitV1):
     """Two convolutions of 3 by 3, with a ReLU after the sum."""
+
+    _shortcut_first = True
 
     def _add_body(self, channels: int, stride: int, in_channels: int) -> None:
         self.body = chain(_conv(channels, 3, stride, in_channels), *norm_relu())
