@@ -2,10 +2,9 @@
 
 from typing import Any, ClassVar
 
-from glueball.mxnet.gluon.block import HybridBlock
-
 from glueball.mxnet import ndarray
 from glueball.mxnet._missing import missing
+from glueball.mxnet.gluon.block import HybridBlock
 from glueball.mxnet.gluon.nn import BatchNorm, HybridSequential, Sequential
 from glueball.mxnet.gluon.nn._windows import Sizes, per_axis
 

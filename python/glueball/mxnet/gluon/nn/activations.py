@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from glueball.mxnet.gluon.block import HybridBlock
-
 from glueball.mxnet import initializer
+from glueball.mxnet.gluon.block import HybridBlock
 
 __all__ = ["ELU", "GELU", "SELU", "Activation", "LeakyReLU", "PReLU", "Swish"]
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy
-from glueball.mxnet.gluon.block import HybridBlock
 
 from glueball.mxnet._missing import require_dense
+from glueball.mxnet.gluon.block import HybridBlock
 from glueball.mxnet.gluon.nn.activations import fused_activation
 
 # Old code imports the norms from this module.

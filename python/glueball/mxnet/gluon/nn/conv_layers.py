@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from glueball.mxnet.gluon.block import HybridBlock
-
 from glueball.mxnet.gluon.nn._windows import Sizes, checked_layout, per_axis
 from glueball.mxnet.gluon.nn.activations import fused_activation
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy
+
 from glueball.mxnet.gluon.block import HybridBlock
 from glueball.mxnet.gluon.parameter import Parameter
 

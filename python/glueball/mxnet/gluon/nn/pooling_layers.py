@@ -3,7 +3,6 @@
 from typing import Any, ClassVar
 
 from glueball.mxnet.gluon.block import HybridBlock
-
 from glueball.mxnet.gluon.nn._windows import Sizes, checked_layout, per_axis
 
 __all__ = [

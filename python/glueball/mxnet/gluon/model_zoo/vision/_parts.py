@@ -7,9 +7,8 @@ of its scope were made. So both of those are MXNet's in every network.
 import os
 from typing import Any, TypeVar
 
-from glueball.mxnet.gluon.block import HybridBlock
-
 from glueball.mxnet.gluon import nn
+from glueball.mxnet.gluon.block import HybridBlock
 from glueball.mxnet.gluon.contrib.nn import HybridConcurrent
 from glueball.mxnet.gluon.model_zoo.model_store import get_model_file
 
