@@ -16,6 +16,11 @@ numeric_types = (float, int, np.generic)
 mx_real_t = np.float32
 
 
+def py_str(text: bytes) -> str:
+    """Decodes UTF-8, as scripts from the time of Python 2 do with this."""
+    return text.decode()
+
+
 def data_dir() -> str:
     """The folder in which MXNet keeps its datasets and models."""
     return os.environ.get("MXNET_HOME", os.path.join(os.path.expanduser("~"), ".mxnet"))
