@@ -80,7 +80,7 @@ class Parameter:
         self._free = True
         self._numpy = is_np_array()
         self._variable: symbol.Symbol | None = None
-        self._arrays: _views.Arrays | None = None
+        self._arrays: dict[Context | None, _views.Arrays] = {}
         self._grad_req = "null"
         # Without a dtype it takes that of the first value that it is given.
         self._dtype_is_open = dtype is None
@@ -96,7 +96,7 @@ class Parameter:
         return f"{type(self).__name__} {self.name} (shape={self.shape}, dtype={self.dtype})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_variable": None, "_arrays": None}
+        return {**vars(self), "_variable": None, "_arrays": {}}
 
     @property
     def grad_req(self) -> str:
@@ -109,7 +109,7 @@ class Parameter:
         if self._differentiable and request != self._grad_req:
             self._grad_req = self._native.grad_req = request
             self._native.set_grad(None)
-            self._arrays = None
+            self._arrays = {}
 
     @property
     def lr_mult(self) -> float:
@@ -183,15 +183,15 @@ class Parameter:
             )
         default = initializer.Uniform() if default_init is None else default_init
         own = next(choice for choice in (init, self.init, default) if choice is not None)
-        self._contexts = _as_contexts(ctx)
+        self._place(ctx)
         self._deferred_init = (own, default)
-        self._choose_array_class()
         if known:
             self._finish_deferred_init()
 
-    def _choose_array_class(self) -> None:
-        if is_np_array() and not self._numpy:
-            self._numpy, self._arrays, self._variable = True, None, None
+    def _place(self, ctx: Contexts) -> None:
+        """Decides the contexts and the kind of its arrays."""
+        self._contexts, self._arrays = _as_contexts(ctx), {}
+        self._numpy = self._numpy or is_np_array()
 
     def _finish_deferred_init(self) -> None:
         with _initializing:
@@ -228,9 +228,7 @@ class Parameter:
     def _take(self, value: gb.Tensor, ctx: Contexts) -> None:
         """Takes a value that was checked, and its dtype."""
         self.cast(value.dtype)
-        if ctx is not None or not self._contexts:
-            self._contexts = _as_contexts(ctx)
-        self._choose_array_class()
+        self._place(ctx or self._contexts or None)
         self._store(value)
 
     def set_data(self, data: Any) -> None:
@@ -247,7 +245,7 @@ class Parameter:
         self.shape = data.shape
         self._deferred_init = ()
 
-    def _require_value(self) -> _views.Arrays:
+    def _require_value(self) -> None:
         if not self._native.initialized:
             if self._deferred_init:
                 raise DeferredInitializationError(
@@ -258,9 +256,12 @@ class Parameter:
                 f"{self.name} has not been initialized; call initialize() or load_parameters() on "
                 "a block that holds it (blocks in a plain list are not held)"
             )
-        if self._arrays is None:
-            self._arrays = _views.arrays_of(self._native, self._numpy)
-        return self._arrays
+
+    def _arrays_for(self, ctx: Context | None) -> _views.Arrays:
+        if ctx not in self._arrays:
+            self._require_value()
+            self._arrays[ctx] = _views.arrays_of(self._native, self._numpy, ctx or self._contexts[0])
+        return self._arrays[ctx]
 
     def data(self, ctx: Context | None = None) -> Any:
         """The value, as an array that follows the parameter and writes to it."""
@@ -272,22 +273,22 @@ class Parameter:
                 f"Training {self.name} on {self._contexts}",
                 "one context already uses every core, so initialize it on mx.cpu()",
             )
-        return self._require_value().data
+        return self._arrays_for(ctx).data
 
     def grad(self, ctx: Context | None = None) -> NDArray:
         """The gradient, as an array that follows the parameter and writes to it."""
-        arrays = self._require_value()
+        arrays = self._arrays_for(ctx)
         if self._grad_req == "null":
             raise errors.StateError(f"{self.name} has no gradient, as its grad_req is 'null'")
         return arrays.grad
 
     def list_data(self) -> list[NDArray]:
         """The value, once for each context."""
-        return [self.data()] * len(self._contexts)
+        return [self.data(ctx) for ctx in self.list_ctx()]
 
     def list_grad(self) -> list[NDArray]:
         """The gradient, once for each context."""
-        return [self.grad()] * len(self._contexts)
+        return [self.grad(ctx) for ctx in self.list_ctx()]
 
     # Scripts read these three to learn whether there is a value or a gradient, and to save it.
     @property
@@ -317,7 +318,7 @@ class Parameter:
     def reset_ctx(self, ctx: Contexts) -> None:
         """Changes what `list_ctx` says. Nothing moves, as all contexts are one memory."""
         self.list_ctx()
-        self._contexts = _as_contexts(ctx)
+        self._place(ctx)
 
     def zero_grad(self) -> None:
         """Sets the gradient, if it has one, to zero."""
@@ -350,7 +351,7 @@ class Parameter:
         if old.initialized:
             new.set_data(old._stored().astype(new.dtype))
         multipliers = self.lr_mult, self.wd_mult
-        self._native, self._arrays = new, None
+        self._native, self._arrays = new, {}
         self.lr_mult, self.wd_mult = multipliers
 
     def _agree(self, settings: Mapping[str, Any]) -> None:

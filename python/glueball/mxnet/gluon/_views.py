@@ -9,8 +9,10 @@ import numpy
 import glueball as gb
 from glueball.mxnet import ndarray, numpy as mxnp
 from glueball.mxnet._operators import dtype_name
+from glueball.mxnet.context import Context
 from glueball.mxnet.ndarray import NDArray
 from glueball.mxnet.ndarray._sources import Gradient, Source, Variable
+from glueball.mxnet.ndarray.ndarray import placed
 from glueball.mxnet.util import is_np_array
 
 
@@ -45,14 +47,14 @@ class Arrays(NamedTuple):
     grad: NDArray
 
 
-def arrays_of(parameter: gb.Parameter, numpy_style: bool) -> Arrays:
+def arrays_of(parameter: gb.Parameter, numpy_style: bool, context: Context) -> Arrays:
     """Arrays that follow `parameter`, which has a value, and write to it."""
 
     def over(source: Source) -> NDArray:
         array = array_class(numpy_style)(parameter._stored())
         array._source = source
         del array._value
-        return array
+        return placed(array, context)
 
     data, grad = over(_Value(parameter)), over(Gradient(parameter))
     data._grad = None if parameter.grad_req == "null" else grad

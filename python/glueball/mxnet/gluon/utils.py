@@ -51,8 +51,9 @@ def split_and_load(
     """A part of `data` for each context."""
     array = data if isinstance(data, NDArray) else _views.new_array(data)
     if len(ctx_list) == 1:
-        return [array]
-    return split_data(array, len(ctx_list), batch_axis, even_split)
+        return [array.as_in_context(ctx_list[0])]
+    parts = split_data(array, len(ctx_list), batch_axis, even_split)
+    return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list, strict=True)]
 
 
 def clip_global_norm(
