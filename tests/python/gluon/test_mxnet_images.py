@@ -81,6 +81,13 @@ def test_files_are_rgb_and_records_are_bgr(tmp_path):
         image.imdecode(b"no image")
 
 
+def test_the_orientation_is_ignored_as_in_mxnet(tmp_path):
+    turned = Image.Exif()
+    turned[0x112] = 6
+    Image.fromarray(PICTURE).save(tmp_path / "a.jpg", exif=turned)
+    assert image.imread(tmp_path / "a.jpg").shape == PICTURE.shape
+
+
 def test_headers_have_mxnets_layout():
     assert recordio.pack((0, 4, 5, 6), b"x") == struct.pack("<IfQQ", 0, 4, 5, 6) + b"x"
     several = struct.pack("<IfQQff", 2, 0, 5, 6, 1, 2) + b"x"

@@ -42,6 +42,7 @@ np.average(a, 0, v[:3]); np.average(a, weights=b); np.arange(1, 2, 0.25); np.lin
 np.full((2, 4), v); np.zeros((0, 2)); np.ones(()); np.ones_like(i); np.copy(a); np.ravel(a)
 np.linalg.norm(c); np.linalg.norm(a, axis=1); np.linalg.norm(v, 3); np.linalg.norm(v, 0)
 np.linalg.norm(a, 1); np.linalg.norm(a, np.inf); np.linalg.norm(c, -1, (2, 0), True)
+np.median(a, 0); np.bincount(i); np.histogram(a, 3)[1]; np.logspace(0, 1, 3); np.linalg.inv(a @ a.T)
 """
 
 
@@ -173,3 +174,40 @@ def test_comparisons_take_the_tolerance_of_the_coarser_dtype():
     assert not mx.test_utils.almost_equal(numpy.ones(2), numpy.full(2, 1.0005))
     with pytest.raises(AssertionError):
         mx.test_utils.assert_almost_equal(mx.nd.ones(2), numpy.full(2, numpy.nan))
+
+
+class Mixer(mx.gluon.HybridBlock):
+    def __init__(self, expression):
+        super().__init__()
+        self.expression = expression
+
+    def hybrid_forward(self, F, a, b):
+        return eval(self.expression, {"np": F.np, "npx": F.npx, "a": a, "b": b})
+
+
+GRAPHS = """
+a[0]; a[-1, 1]; a[1:, ::2]; 1 - a / 2; 2 / -a; a[0] * b; (a > b) * 2**a; (0 < a).sum(); a @ b.T
+np.maximum(0, a); np.abs(a).mean(1, keepdims=True); a.reshape(2, -1).max(axis=0); a.flatten()
+np.concatenate([a, b], 1); np.stack([a, b], -1); np.split(a, 2, 1)[1]; np.split(a, [1])[0]
+np.where(a > 0, a, b); np.where(a > 0, 2, b); np.where(a > 0, a, 2); np.where(a > 0, 1.0, 2.0)
+np.expand_dims(a, 1).squeeze(); a.swapaxes(0, 1); np.einsum("ij,kj->ik", a, b); np.dot(a, b.T)
+a.argmax(1); a.argmin(); a.cumsum(1); a.std(0); np.tile(a, (2, 1)); a.repeat(2, 0); np.flip(a, 1)
+np.clip(a, 0, 1); np.zeros_like(a) + np.ones((4,)); a.astype(np.int32); np.tril(a, 1); (a > 0).any()
+np.broadcast_to(a[0], (2, 4)); a.transpose(1, 0); a.repeat(2); a.var(ddof=1); np.flip(a)
+"""
+
+
+@pytest.mark.parametrize("expression", GRAPHS.strip().replace("\n", "; ").split("; "))
+def test_blocks_agree_eagerly_hybridized_and_exported(expression, tmp_path):
+    expected = numpy.asarray(eval(expression, {"np": numpy} | VALUES))
+    inputs, block = (np.array(VALUES["a"]), np.array(VALUES["b"])), Mixer(expression)
+    results = [block(*inputs)]
+    block.hybridize()
+    results.append(block(*inputs))
+    graph, _ = block.export(tmp_path / "mixer")
+    arguments = dict(zip(("data0", "data1"), inputs, strict=True))
+    symbol = mx.sym.load(graph)
+    results += symbol.eval(**{name: arguments[name] for name in symbol.list_inputs()})
+    for result in results:
+        assert (result.shape, result.asnumpy().dtype) == (expected.shape, results[0].dtype)
+        numpy.testing.assert_allclose(result.asnumpy(), expected, rtol=1e-5, atol=1e-6)

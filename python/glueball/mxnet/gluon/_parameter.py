@@ -336,7 +336,8 @@ class Parameter:
                 wd_mult=self.wd_mult,
                 init=self.init,
             )
-        return self._variable
+        variable: symbol.Symbol = self._variable.as_np_ndarray() if self._numpy else self._variable
+        return variable
 
     def cast(self, dtype: Any) -> None:
         """Converts the value to `dtype`, and zeroes the gradient."""

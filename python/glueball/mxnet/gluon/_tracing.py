@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import glueball as gb
 from glueball.mxnet import symbol
 from glueball.mxnet.ndarray import NDArray
+from glueball.mxnet.numpy import ndarray
 
 
 class _State(threading.local):
@@ -41,6 +42,7 @@ class Input:
 
     shape: tuple[int, ...]
     dtype: gb.DType
+    numpy_style: bool
 
 
 def leaves(nest: Any) -> list[Any]:
@@ -64,7 +66,7 @@ def map_leaves(function: Callable[[Any], Any], nest: Any) -> Any:
 def _describe(leaf: Any) -> Any:
     if isinstance(leaf, NDArray):
         tensor = leaf._tensor
-        return Input(tensor.shape, tensor.dtype)
+        return Input(tensor.shape, tensor.dtype, isinstance(leaf, ndarray))
     return leaf
 
 
@@ -98,7 +100,7 @@ def trace(function: Callable[..., Any], call: Call) -> Trace:
             return leaf
         name = f"data{len(inputs)}" if several else "data"
         inputs[name] = leaf
-        return symbol.var(name)
+        return symbol.var(name).as_np_ndarray() if leaf.numpy_style else symbol.var(name)
 
     args, kwargs = map_leaves(variable, call)
     with tracing():

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,19 +33,21 @@ _BORDERS = {1: "edge", 2: "symmetric", 3: "wrap", 4: "reflect"}
 _CROP_ATTEMPTS = 10
 
 
-def _decoded(image: gb.Tensor, to_rgb: bool) -> NDArray:
+def _decoded(read: Callable[..., gb.Tensor], source: Any, flag: int, to_rgb: bool) -> NDArray:
+    # MXNet ignores the EXIF orientation, and boxes that were drawn for it depend on that.
+    image = read(source, mode="rgb" if flag else "grey", upright=False)
     return in_mode(image if to_rgb else gb.flip(image, -1))
 
 
 def imread(filename: str | os.PathLike[str], flag: int = 1, to_rgb: bool = True) -> NDArray:
     """A JPEG or PNG file as uint8: grey if `flag` is 0, else RGB or BGR."""
-    return _decoded(gb.data.load_image(filename, mode="rgb" if flag else "grey"), to_rgb)
+    return _decoded(gb.data.load_image, filename, flag, to_rgb)
 
 
 def imdecode(buf: Any, flag: int = 1, to_rgb: bool = True) -> NDArray:
     """`imread` of a file's contents, as bytes or an array of uint8."""
     contents = bytes(buf.asnumpy() if isinstance(buf, NDArray) else buf)
-    return _decoded(gb.data.decode_image(contents, mode="rgb" if flag else "grey"), to_rgb)
+    return _decoded(gb.data.decode_image, contents, flag, to_rgb)
 
 
 def imresize(src: NDArray, w: int, h: int, interp: int = LINEAR) -> NDArray:

@@ -60,6 +60,32 @@ def on_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def _tensors(value: Any, keeps_doubles: bool) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(_tensors(item, keeps_doubles) for item in value)
+    if not isinstance(value, np.ndarray | np.generic):
+        return value
+    narrows = value.dtype == np.float64 and not keeps_doubles
+    return gb.asarray(np.asarray(value, np.float32 if narrows else None))
+
+
+def through_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
+    """One of NumPy's own functions on arrays. It has no gradient, so it raises while recording."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if autograd.is_recording():
+            raise errors.StateError(
+                f"np.{function.__name__} has no gradient here; call it under autograd.pause()"
+            )
+        doubles = any(
+            getattr(each, "dtype", None) == "float64" for each in (*args, *kwargs.values())
+        )
+        return _tensors(function(*args, **kwargs), doubles)
+
+    call.__name__ = call.__qualname__ = function.__name__
+    return on_arrays(call)
+
+
 def sizes(arguments: tuple[Any, ...]) -> Any:
     """A shape or axes, given as one argument or as several."""
     return arguments[0] if len(arguments) == 1 else arguments
@@ -148,10 +174,7 @@ class ndarray(NDArray):
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if function.__module__ == "numpy" and function.__name__ in FUNCTIONS:
             return on_arrays(FUNCTIONS[function.__name__])(*args, **kwargs)
-        if autograd.is_recording():
-            raise errors.StateError(f"numpy.{function.__name__} has no gradient, so cannot record")
-        kwargs = {key: unwrap(each) for key, each in kwargs.items()}
-        return function(*unwrap(args), **kwargs)
+        return through_numpy(function)(*args, **kwargs)
 
 
 ndarray._plain = ndarray
