@@ -107,7 +107,8 @@ def test_gradients_pass_through_functions_operators_and_conversions():
 def test_numpy_reads_arrays_but_never_drops_a_gradient():
     x = np.array([1, 5, 2])
     assert numpy.median(x) == 2
-    assert type(numpy.float32(2) * x) is type(numpy.sum(x)) is np.ndarray
+    assert type(numpy.float32(2) * x) is type(np.max(a=x)) is np.ndarray
+    assert type(numpy.broadcast_arrays(x, None)[0]) is numpy.ndarray
     with autograd.record(), pytest.raises(gb.Error, match="median"):
         numpy.median(x)
 

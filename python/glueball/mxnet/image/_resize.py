@@ -11,10 +11,9 @@ from glueball.mxnet.ndarray.ndarray import NDArray, invoke
 
 NEAREST, LINEAR, CUBIC, AREA, LANCZOS = range(5)
 _AUTOMATIC, _RANDOM = 9, 10
-_Array = np.ndarray[Any, Any]
 
 
-def _cubic(distance: _Array) -> _Array:
+def _cubic(distance: np.ndarray[Any, Any]) -> Any:
     """Keys's kernel with a = -0.75."""
     near = (1.25 * distance - 2.25) * distance**2 + 1
     far = -0.75 * (distance - 1) * (distance - 2) ** 2

@@ -50,6 +50,8 @@ def on_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def call(*args: Any, out: Any = None, ctx: Any = None, **kwargs: Any) -> Any:
+        if not args and "a" in kwargs:  # NumPy's name for what the core calls `x`.
+            args = (kwargs.pop("a"),)
         result = function(*unwrap(args), **{key: unwrap(each) for key, each in kwargs.items()})
         if out is not None:
             return deliver("out", [result], out)
@@ -58,6 +60,17 @@ def on_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
         return _wrap(result, ctx)
 
     return call
+
+
+def _refuse_recording(who: str) -> None:
+    if autograd.is_recording():
+        raise errors.StateError(f"{who} has no gradient; call it under autograd.pause()")
+
+
+def _host(value: Any) -> Any:
+    if isinstance(value, NDArray):
+        return value._tensor.numpy()
+    return type(value)(map(_host, value)) if type(value) in (list, tuple) else value
 
 
 def _tensors(value: Any, keeps_doubles: bool) -> Any:
@@ -73,10 +86,7 @@ def through_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
     """One of NumPy's own functions on arrays. It has no gradient, so it raises while recording."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        if autograd.is_recording():
-            raise errors.StateError(
-                f"np.{function.__name__} has no gradient here; call it under autograd.pause()"
-            )
+        _refuse_recording(f"mx.np's {function.__name__}")
         doubles = any(
             getattr(each, "dtype", None) == "float64" for each in (*args, *kwargs.values())
         )
@@ -172,9 +182,11 @@ class ndarray(NDArray):
         return f"array({np.array2string(values, separator=', ', prefix='array(')}{notes})"
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if function.__module__ == "numpy" and function.__name__ in FUNCTIONS:
-            return on_arrays(FUNCTIONS[function.__name__])(*args, **kwargs)
-        return through_numpy(function)(*args, **kwargs)
+        # Libraries that call NumPy, as Matplotlib does, expect its own results.
+        if function not in (np.shape, np.ndim, np.size):
+            _refuse_recording(f"numpy.{function.__name__}")
+        values = {key: _host(each) for key, each in kwargs.items()}
+        return getattr(function, "_implementation", function)(*_host(args), **values)
 
 
 ndarray._plain = ndarray

@@ -130,7 +130,7 @@ def _cumsum(a: Any, axis: int | None = None, dtype: Any = None) -> gb.Tensor:
 
 
 @_named("average")
-def _average(a: Any, axis: Any = None, weights: Any = None) -> gb.Tensor:
+def _average(a: Any, axis: Any = None, weights: Any = None) -> Any:
     if weights is None:
         return gb.mean(a, axis)
     a, weights = _tensor(a), _tensor(weights)
@@ -142,7 +142,7 @@ def _average(a: Any, axis: Any = None, weights: Any = None) -> gb.Tensor:
 
 
 @_named("dot")
-def _dot(a: Any, b: Any) -> gb.Tensor:
+def _dot(a: Any, b: Any) -> Any:
     a, b = _tensor(a), _tensor(b)
     if 0 in (a.ndim, b.ndim):
         return a * b
@@ -161,7 +161,7 @@ def _diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> gb.Ten
 
 
 @_named("diag")
-def _diag(v: Any, k: int = 0) -> gb.Tensor:
+def _diag(v: Any, k: int = 0) -> Any:
     v = _tensor(v)
     if v.ndim != 1:
         return _diagonal(v, k)
@@ -184,7 +184,7 @@ def _where(condition: Any, x: Any = None, y: Any = None) -> Any:
 
 
 @_named("nan_to_num")
-def _nan_to_num(x: Any, *, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> gb.Tensor:
+def _nan_to_num(x: Any, *, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
     x = _tensor(x)
     if not gb.isdtype(x.dtype, "real floating"):
         return x
@@ -207,13 +207,13 @@ def _take(a: Any, indices: Any, axis: int | None = None, mode: str = "raise") ->
 @_named("array_split")
 def _array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
     cuts = indices_or_sections
-    if isinstance(cuts, int):
+    if isinstance(cuts, int | np.integer):
         size, longer = divmod(ary.shape[axis], cuts)
         cuts = [part * size + min(part, longer) for part in range(1, cuts)]
     return gb.split(ary, cuts, axis)
 
 
-def _at_least(rank: int, a: Any) -> gb.Tensor:
+def _at_least(rank: int, a: Any) -> Any:
     a = _tensor(a)
     if a.ndim >= rank:
         return a
@@ -248,7 +248,7 @@ def _isclose(
     return _tensor(np.isclose(a, b, rtol, atol, equal_nan))
 
 
-def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> gb.Tensor:
+def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     """The norm of vectors, or the Frobenius, 1 or infinity norm of matrices."""
     x = _tensor(x)
     if ord is None or ord == "fro":

@@ -20,7 +20,7 @@ _ATTRIBUTES = {
     "expm1 floor isfinite isinf isnan log log10 log1p log2 logical_not matmul negative ones_like "
     "radians reciprocal sign sin sinh sqrt square tan tanh trunc zeros_like": "",
     "cumsum mean prod std sum var": "axis dtype",
-    "all any argmax argmin expand_dims flip max min squeeze": "axis",
+    "all any argmax argmin expand_dims max min squeeze": "axis",
     "broadcast_to": "shape",
     "clip": "a_min a_max",
     "repeat": "repeats axis",
@@ -47,6 +47,7 @@ _BINARY = {
     "maximum": (None, "maximum"),
     "minimum": (None, "minimum"),
 }
+_PREFIXES = {"broadcast_to": "_npi_", "ones_like": "", "zeros_like": ""}
 _METHODS = """
     all any argmax argmin broadcast_to clip copy cumsum dot expand_dims flip max mean min prod
     repeat split squeeze std sum swapaxes tile var
@@ -54,11 +55,11 @@ _METHODS = """
 
 
 def _call(name: str, *inputs: Any, **attributes: Any) -> Any:
-    # MXNet 1.9 knows some operators only by the older prefix.
-    operator = f"_np_{name}" if f"_np_{name}" in SIGNATURES else f"_npi_{name}"
+    # MXNet 1.9 knows most operators that have both prefixes only by the older one.
+    prefix = _PREFIXES.get(name, "_np_" if f"_np_{name}" in SIGNATURES else "_npi_")
     given = {key: value for key, value in attributes.items() if value is not None}
     with util.np_shape():
-        return invoke(operator, inputs, given).as_np_ndarray()
+        return invoke(prefix + name, inputs, given).as_np_ndarray()
 
 
 class _Symbol(Symbol):
@@ -117,6 +118,11 @@ def split(ary: Symbol, indices_or_sections: Any, axis: int = 0) -> list[Any]:
     return list(_call("split", ary, indices=(0, *indices_or_sections), axis=axis))
 
 
+def flip(m: Symbol, axis: Any = None) -> Any:
+    """Reverses some axes, or all."""
+    return _call("flip", m, axis=str(axis))
+
+
 def swapaxes(a: Symbol, axis1: int, axis2: int) -> Any:
     """Exchanges two axes."""
     return _call("swapaxes", a, dim1=axis1, dim2=axis2)
@@ -161,7 +167,7 @@ def _binary(name: str, swapped: str) -> Callable[[Any, Any], Any]:
 
 
 def _define() -> dict[str, Any]:
-    found: dict[str, Any] = {"split": split, "swapaxes": swapaxes}
+    found: dict[str, Any] = {"flip": flip, "split": split, "swapaxes": swapaxes}
     for names, attributes in _ATTRIBUTES.items():
         found |= {name: _function(name, attributes.split()) for name in names.split()}
     for name, (sign, swapped) in _BINARY.items():

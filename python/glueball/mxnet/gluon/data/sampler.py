@@ -38,7 +38,7 @@ class RandomSampler(Sampler):
         self._length = length
 
     def __iter__(self) -> Iterator[int]:
-        return iter(np.random.permutation(self._length).tolist())
+        return map(int, np.random.permutation(self._length))
 
     def __len__(self) -> int:
         return self._length

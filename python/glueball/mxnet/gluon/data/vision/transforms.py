@@ -11,6 +11,7 @@ from glueball.data import transforms as native
 from glueball.mxnet import image
 from glueball.mxnet._missing import missing
 from glueball.mxnet.gluon.block import Block, HybridBlock
+from glueball.mxnet.gluon.nn import Sequential
 from glueball.mxnet.image._resize import LINEAR, NEAREST, to_pixels
 from glueball.mxnet.ndarray import NDArray
 from glueball.mxnet.numpy._array import in_mode, unwrap
@@ -40,39 +41,24 @@ class _Step(HybridBlock):
         return in_mode(unwrap(self._transform(x._tensor)))
 
 
-class Compose(Block):
+class Compose(Sequential):
     """Each of `transforms` in turn."""
 
-    def __init__(self, transforms: Iterable[Callable[[Any], Any]]) -> None:
+    def __init__(self, transforms: Iterable[Block]) -> None:
         super().__init__()
-        self._steps = list(transforms)
-        for step in self._steps:
-            if isinstance(step, Block):
-                self.register_child(step)
-
-    def forward(self, x: Any) -> Any:
-        """The transformed image."""
-        for step in self._steps:
-            x = step(x)
-        return x
-
-    def __len__(self) -> int:
-        return len(self._steps)
-
-    def __getitem__(self, index: int) -> Callable[[Any], Any]:
-        return self._steps[index]
+        self.add(*transforms)
 
 
-class RandomApply(Compose):
+class RandomApply(Block):
     """Applies a transform with the probability `p`."""
 
     def __init__(self, transforms: Callable[[Any], Any], p: float = 0.5) -> None:
-        super().__init__([transforms])
-        self.p = p
+        super().__init__()
+        self.transforms, self.p = transforms, p
 
     def forward(self, x: Any) -> Any:
         """The image, transformed or not."""
-        return super().forward(x) if gb.random.bernoulli((), self.p) else x
+        return self.transforms(x) if gb.random.bernoulli((), self.p) else x
 
 
 class Cast(HybridBlock):
