@@ -49,7 +49,6 @@ from glueball.mxnet.util import (
 
 init = initializer
 nd = ndarray
-init = initializer
 sym = symbol
 viz = visualization
 rnd = random

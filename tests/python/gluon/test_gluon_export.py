@@ -143,12 +143,36 @@ class Affine(gluon.HybridBlock):
         return self.finish(self.dense(x) * self.gain.data())
 
 
-def test_forward_exports_if_it_runs_on_symbols(tmp_path):
-    block = Affine(lambda x: x.sum(axis=1))
+@pytest.mark.parametrize("total", [lambda x: x.sum(axis=1), lambda x: nd.sum(x, axis=1)])
+def test_forward_exports_if_it_runs_on_symbols(tmp_path, total):
+    block = Affine(total)
     block.initialize(mx.init.One())
     block(nd.ones((1, 4)))
     graph, weights = block.export(tmp_path / "net")
     assert values(gluon.SymbolBlock.imports(graph, "data", weights)(nd.ones((2, 4)))) == [24, 24]
+
+
+@mx.use_np
+def test_forward_with_np_and_npx_exports(tmp_path):
+    class Net(gluon.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.dense = nn.Dense(2)
+            self.weight = gluon.Parameter(shape=(1, -1), allow_deferred_init=True)
+
+        def forward(self, x):
+            y = mx.np.concatenate([self.dense(x)[:, :1], mx.np.negative(x)], axis=1)
+            y, weight = mx.npx.relu(y), self.weight.data()
+            return mx.npx.fully_connected(y, weight, num_hidden=1, no_bias=True)[0]
+
+    block = Net()
+    block.initialize(mx.init.One())
+    x = mx.np.array([[5, -2]])
+    assert values(block(x)) == [5]
+    graph, weights = block.export(tmp_path / "net")
+    output = gluon.SymbolBlock.imports(graph, "data", weights)(x)
+    assert isinstance(output, mx.np.ndarray)
+    assert values(output) == [5]
 
 
 def test_an_export_that_cannot_be_made_says_why_and_writes_nothing(tmp_path):

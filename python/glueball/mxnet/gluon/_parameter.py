@@ -260,7 +260,9 @@ class Parameter:
     def _arrays_for(self, ctx: Context | None) -> _views.Arrays:
         if ctx not in self._arrays:
             self._require_value()
-            self._arrays[ctx] = _views.arrays_of(self._native, self._numpy, ctx or self._contexts[0])
+            self._arrays[ctx] = _views.arrays_of(
+                self._native, self._numpy, ctx or self._contexts[0]
+            )
         return self._arrays[ctx]
 
     def data(self, ctx: Context | None = None) -> Any:

@@ -433,8 +433,15 @@ def deliver(who: str, results: list[gb.Tensor], out: Any) -> Any:
     return out
 
 
+def is_symbol(value: Any) -> bool:
+    """Whether it is a Symbol. A `forward` in 2.0's style has no `F`, and exports through these."""
+    return isinstance(value, Methods) and not isinstance(value, NDArray)
+
+
 def invoke(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Runs the operator `name` on arrays, and returns one array or a list of several."""
+    if args and is_symbol(args[0]):
+        return args[0]._apply(name, *args[1:], **kwargs)
     out = None
     if kwargs:
         out = kwargs.pop("out", None)

@@ -34,7 +34,7 @@ _NUMPYS = """
 """
 
 bool = bool_
-globals().update({name: _array.on_arrays(each) for name, each in _functions.FUNCTIONS.items()})
+globals().update({name: _array.public(name, each) for name, each in _functions.FUNCTIONS.items()})
 globals().update({name: _array.through_numpy(getattr(_numpy, name)) for name in _NUMPYS.split()})
 
 __getattr__ = missing("mx.np")

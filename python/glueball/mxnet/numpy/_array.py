@@ -11,7 +11,7 @@ import glueball as gb
 from glueball import autograd, errors
 from glueball.mxnet import util
 from glueball.mxnet.ndarray import _indexing
-from glueball.mxnet.ndarray.ndarray import NDArray, deliver, placed
+from glueball.mxnet.ndarray.ndarray import NDArray, deliver, is_symbol, placed
 from glueball.mxnet.numpy._functions import FUNCTIONS
 
 # Each is the function of its name, with the array as the first argument.
@@ -94,6 +94,21 @@ def through_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
 
     call.__name__ = call.__qualname__ = function.__name__
     return on_arrays(call)
+
+
+def public(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    """`on_arrays(function)`, which hands symbols to the function `name` of `mx.sym.np`."""
+    for_arrays = on_arrays(function)
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if any(is_symbol(x[0] if type(x) in (list, tuple) and x else x) for x in args):
+            from glueball.mxnet.symbol import numpy  # That module is built on this one.
+
+            return getattr(numpy, name)(*args, **kwargs)
+        return for_arrays(*args, **kwargs)
+
+    return call
 
 
 def sizes(arguments: tuple[Any, ...]) -> Any:
