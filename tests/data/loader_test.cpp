@@ -199,7 +199,7 @@ struct OwnError {
 };
 
 template <class E>
-SharedDataset failing_at_five(E error) {
+SharedDataset failing_at_five(const E& error) {
   return computed(9, [error](std::int64_t index) -> Tree {
     if (index == 5) {
       throw E(error);

@@ -257,7 +257,7 @@ struct RecordWriter::Files {
     std::ranges::copy(magic, header.start.begin());
     const std::int64_t padding = padding_after(std::ssize(contents));
     records.sputn(reinterpret_cast<const char*>(&header), sizeof(header));
-    records.sputn(contents.data(), std::ssize(contents));
+    records.sputn(contents.data(), static_cast<std::streamsize>(contents.size()));
     records.sputn(zeros.data(), padding);
     return sizeof(header) + contents.size() + padding;
   }
