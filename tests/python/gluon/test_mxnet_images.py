@@ -68,6 +68,16 @@ def test_borders(kind, expected):
     assert padded.asnumpy().ravel().tolist() == [int(digit) for digit in expected]
 
 
+def test_rotation_is_anticlockwise_and_zooms():
+    square = PICTURE[:, :6].transpose(2, 0, 1) / 255
+    turned = image.imrotate(nd.array([square, square]), nd.array([90, 180])).asnumpy()
+    np.testing.assert_allclose(turned, [np.rot90(square, k, (1, 2)) for k in (1, 2)], atol=1e-5)
+    white = nd.ones((1, 41, 41))
+    assert image.random_rotate(white, (40, 50)).asnumpy()[0, 0, 0] == 0
+    assert image.imrotate(white, 45, zoom_in=True).asnumpy().min() > 0.999
+    assert image.imrotate(white, 45, zoom_out=True).asnumpy().mean() == pytest.approx(0.5, abs=0.03)
+
+
 def test_files_are_rgb_and_records_are_bgr(tmp_path):
     Image.fromarray(PICTURE).save(tmp_path / "a.png")
     assert np.array_equal(image.imread(tmp_path / "a.png").asnumpy(), PICTURE)

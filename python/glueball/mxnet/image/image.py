@@ -21,7 +21,9 @@ __all__ = [
     "imdecode",
     "imread",
     "imresize",
+    "imrotate",
     "random_crop",
+    "random_rotate",
     "random_size_crop",
     "resize_short",
     "scale_down",
@@ -120,6 +122,39 @@ def random_size_crop(
         if 0 < box[0] <= width and 0 < box[1] <= height:
             return _crop(src, box, size, interp, draw=True)
     return center_crop(src, size, interp)
+
+
+def imrotate(
+    src: NDArray, rotation_degrees: Any, zoom_in: bool = False, zoom_out: bool = False
+) -> NDArray:
+    """Turns float32 of (channels, height, width) anticlockwise, or a batch by an angle for each.
+
+    `zoom_in` leaves no empty corner, and `zoom_out` cuts nothing off.
+    """
+    if zoom_in and zoom_out:
+        raise errors.ValueError("imrotate: give zoom_in or zoom_out, not both")
+    if src.dtype != np.float32 or src.ndim not in (3, 4):
+        raise errors.TypeError("imrotate: takes float32 with the channels first, as ToTensor gives")
+    batch = src._tensor.reshape(-1, *src.shape[-3:])
+    height, width = src.shape[-2:]
+    angles = gb.asarray(unwrap(rotation_degrees), "float32").reshape(-1, 1, 1) * (math.pi / 180)
+    cos, sin = (each(angles).broadcast_to((len(batch), 1, 1)) for each in (gb.cos, gb.sin))
+    if zoom_in or zoom_out:
+        # How much larger the box around the turned image is.
+        growth = abs(cos) + abs(sin) * max(height / width, width / height)
+        cos, sin = (each * growth if zoom_out else each / growth for each in (cos, sin))
+    x, y = gb.linspace(-1, 1, width), gb.linspace(-1, 1, height)[:, None]
+    aspect = max(height - 1, 1) / max(width - 1, 1)
+    grid = gb.stack([x * cos - y * sin * aspect, x * sin / aspect + y * cos], -1)
+    return in_mode(gb.grid_sample(batch, grid, align_corners=True).reshape(src.shape))
+
+
+def random_rotate(
+    src: NDArray, angle_limits: Sequence[float], zoom_in: bool = False, zoom_out: bool = False
+) -> NDArray:
+    """`imrotate` by an angle between the limits, drawn for each image."""
+    angles = gb.random.uniform(src.shape[:-3], angle_limits[0], angle_limits[1])
+    return imrotate(src, angles, zoom_in, zoom_out)
 
 
 def color_normalize(src: NDArray, mean: Any, std: Any = None) -> NDArray:

@@ -164,6 +164,42 @@ class RandomResizedCrop(_Step):
         return image.random_size_crop(NDArray(x), *self._arguments)[0]
 
 
+class Rotate(_Step):
+    """After `ToTensor`, turns the image as `mx.image.imrotate` does."""
+
+    def __init__(
+        self, rotation_degrees: float, zoom_in: bool = False, zoom_out: bool = False
+    ) -> None:
+        super().__init__()
+        self._arguments = rotation_degrees, zoom_in, zoom_out
+
+    def _transform(self, x: gb.Tensor) -> NDArray:
+        return image.imrotate(NDArray(x), *self._arguments)
+
+
+class RandomRotation(_Step):
+    """`Rotate` by an angle between the limits, with the probability `rotate_with_proba`."""
+
+    def __init__(
+        self,
+        angle_limits: Sequence[float],
+        zoom_in: bool = False,
+        zoom_out: bool = False,
+        rotate_with_proba: float = 1.0,
+    ) -> None:
+        super().__init__()
+        if angle_limits[0] >= angle_limits[1] or not 0 <= rotate_with_proba <= 1:
+            raise errors.ValueError(
+                "RandomRotation: needs rising limits and a probability, "
+                f"not {angle_limits} and {rotate_with_proba}"
+            )
+        self._arguments, self._probability = (angle_limits, zoom_in, zoom_out), rotate_with_proba
+
+    def _transform(self, x: gb.Tensor) -> Any:
+        turns = gb.random.bernoulli((), self._probability)
+        return image.random_rotate(NDArray(x), *self._arguments) if turns else x
+
+
 class RandomFlipLeftRight(_Step):
     """Mirrors half of the images."""
 
