@@ -5,6 +5,7 @@ import hashlib
 import numpy as np
 import pytest
 
+import glueball as gb
 import glueball.mxnet as mx
 from glueball.mxnet import autograd, gluon, nd
 from glueball.mxnet.gluon import nn
@@ -133,6 +134,35 @@ def test_both_modes_have_the_same_bits():
     eager = run()
     net.hybridize(static_alloc=True, static_shape=True)
     assert run() == eager
+
+
+@both_modes
+def test_only_a_hybridized_block_runs_a_plan(active):
+    def plans_run():
+        statistics = gb.hybrid.statistics()
+        return statistics.hits + statistics.misses
+
+    net = Pair()
+    net.initialize()
+    net.hybridize(active)
+    net(nd.ones((1, 3)))
+    before = plans_run()
+    net(nd.ones((1, 3)))
+    assert plans_run() - before == active
+
+
+def test_a_parameter_of_2_0_belongs_to_each_block_that_holds_it():
+    owner, borrower = Scale(), gluon.Block()
+    borrower.gain = owner.weight
+    assert list(borrower.collect_params().values()) == [owner.weight]
+
+
+def test_saving_warns_of_a_parameter_that_has_no_path(tmp_path):
+    block = gluon.Block(prefix="net_")
+    block.params.get("hidden", shape=1)
+    block.initialize()
+    with pytest.warns(UserWarning, match="leaves out 'net_hidden'"):
+        block.save_parameters(tmp_path / "net.params")
 
 
 def test_hybridize_refuses_what_it_would_ignore():

@@ -76,8 +76,8 @@ class Parameter:
         self._contexts: list[Context] = []
         # The parameter's own initialiser and the model's, while they wait for the shape.
         self._deferred_init: tuple[Any, ...] = ()
-        # Whether it belongs to no dictionary yet, and so takes its name from the first block.
-        self._free = True
+        # One that no dictionary made is in 2.0's style, and is named by the first block to hold it.
+        self._is_standalone, self._is_named = True, False
         self._numpy = is_np_array()
         self._variable: symbol.Symbol | None = None
         self._arrays: dict[Context | None, _views.Arrays] = {}

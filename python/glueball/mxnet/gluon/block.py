@@ -122,12 +122,13 @@ class Block:
         replaced = self._reg_params.get(name)
         self._reg_params[name] = parameter
         self._release(replaced)
-        if parameter._free and parameter not in self._params.values():
+        if parameter in self._params.values():
+            return
+        if not parameter._is_named:
             # In 2.0 every instance calls its own "weight", and a graph needs them apart.
             parameter.name, parameter._variable = self._params.prefix + name, None
-        elif replaced is None:
-            return
-        self._params._add(parameter)
+        if parameter._is_standalone or replaced is not None:
+            self._params._add(parameter)
 
     def _release(self, parameter: Parameter | None) -> None:
         if parameter is not None and parameter not in self._reg_params.values():
@@ -266,6 +267,13 @@ class Block:
     def save_parameters(self, filename: Path, deduplicate: bool = False) -> None:
         """Writes a .params file by paths. With `deduplicate`, what is shared has one entry."""
         parameters = self._collect_params_with_prefix()
+        saved = set(parameters.values())
+        if lost := [name for name, each in self.collect_params().items() if each not in saved]:
+            warnings.warn(
+                f"save_parameters leaves out {_loading.brief(lost)}, which no block has as an "
+                "attribute; assign them to one, or use save_params",
+                stacklevel=2,
+            )
         if deduplicate:
             last_paths = {parameter: path for path, parameter in parameters.items()}
             parameters = {path: parameter for parameter, path in last_paths.items()}

@@ -27,6 +27,11 @@ __getattr__ = _missing.missing("mx.gluon.parameter")
 tensor_types = (symbol.Symbol, NDArray)
 
 
+def _listed(parameter: Parameter) -> Parameter:
+    parameter._is_standalone = False
+    return parameter
+
+
 class ParameterDict:
     """Parameters by name. `get` puts `prefix` before a name, and looks in `shared` first."""
 
@@ -78,7 +83,7 @@ class ParameterDict:
         return self._params.get(name) or (self._shared._params.get(name) if self._shared else None)
 
     def _add(self, parameter: Parameter) -> Parameter:
-        parameter._free = False
+        parameter._is_named = True
         self._params[parameter.name] = parameter
         return parameter
 
@@ -87,7 +92,7 @@ class ParameterDict:
         name = self._prefix + name
         if found := self._find(name):
             found._agree(kwargs)
-        return self._add(found or Parameter(name, **kwargs))
+        return self._add(found or _listed(Parameter(name, **kwargs)))
 
     def get_constant(self, name: str, value: Any = None) -> Parameter:
         """The constant `prefix + name`, which is made from `value` or must equal it."""
@@ -103,7 +108,7 @@ class ParameterDict:
             and numpy.array_equal(found.value.asnumpy(), wanted.value.asnumpy())
         ):
             raise MismatchError(f"{name} exists, and is not a constant of this value")
-        return self._add(found or wanted)
+        return self._add(found or _listed(wanted))
 
     def update(self, other: ParameterDict | Mapping[str, Parameter]) -> None:
         """Adds the parameters of `other`. One name cannot stand for two."""

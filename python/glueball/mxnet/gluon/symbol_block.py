@@ -137,11 +137,9 @@ class SymbolBlock(HybridBlock):
 
     def _composed(self, inputs: Sequence[Symbol]) -> Symbol:
         """The graph over `inputs`, and over variables that state the parameters as they are now."""
-        given = {name: parameter.var() for name, parameter in self._params.items()}
+        given: dict[str, Any] = {name: each.var() for name, each in self._params.items()}
         given.update(zip(self._input_names, inputs, strict=True))
-        used = set(self._symbol.list_inputs())
-        composed: Symbol = self._symbol(**{name: x for name, x in given.items() if name in used})
-        return composed
+        return self._symbol(**{x: given[x] for x in self._symbol.list_inputs() if x in given})
 
     def _graph(self) -> tuple[Symbol, list[str]]:
         return self._composed([symbol.var(name) for name in self._input_names]), self._input_names
