@@ -138,17 +138,13 @@ def test_both_modes_have_the_same_bits():
 
 @both_modes
 def test_only_a_hybridized_block_runs_a_plan(active):
-    def plans_run():
-        statistics = gb.hybrid.statistics()
-        return statistics.hits + statistics.misses
-
     net = Pair()
     net.initialize()
     net.hybridize(active)
     net(nd.ones((1, 3)))
-    before = plans_run()
+    before = gb.hybrid.statistics().runs
     net(nd.ones((1, 3)))
-    assert plans_run() - before == active
+    assert gb.hybrid.statistics().runs - before == active
 
 
 def test_a_parameter_of_2_0_belongs_to_each_block_that_holds_it():

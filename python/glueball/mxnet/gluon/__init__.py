@@ -10,13 +10,16 @@ from glueball.mxnet.gluon import (
     parameter as parameter,
     utils as utils,
 )
-from glueball.mxnet.gluon.block import Block as Block, HybridBlock as HybridBlock
+from glueball.mxnet.gluon.block import (
+    Block as Block,
+    HybridBlock as HybridBlock,
+    SymbolBlock as SymbolBlock,
+)
 from glueball.mxnet.gluon.parameter import (
     Constant as Constant,
     DeferredInitializationError as DeferredInitializationError,
     Parameter as Parameter,
     ParameterDict as ParameterDict,
 )
-from glueball.mxnet.gluon.symbol_block import SymbolBlock as SymbolBlock
 
 __getattr__ = _missing.missing("mx.gluon")
