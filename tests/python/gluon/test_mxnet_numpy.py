@@ -212,3 +212,19 @@ def test_blocks_agree_eagerly_hybridized_and_exported(expression, tmp_path):
     for result in results:
         assert (result.shape, result.asnumpy().dtype) == (expected.shape, results[0].dtype)
         numpy.testing.assert_allclose(result.asnumpy(), expected, rtol=1e-5, atol=1e-6)
+
+
+@mx.util.use_np
+def test_a_product_completes_a_deferred_weight():
+    class Linear(mx.gluon.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.weight = self.params.get("weight", shape=(-1, 2), allow_deferred_init=True)
+
+        def hybrid_forward(self, F, x, weight):
+            return F.npx.relu(x).dot(weight)
+
+    block = Linear()
+    block.initialize(mx.init.One())
+    assert repr(block(np.ones((1, 3)))) == "array([[3., 3.]])"
+    assert type(block.weight.grad()) is np.ndarray

@@ -109,6 +109,18 @@ Tensor numpy_dot(const Tensor& a, const Tensor& b) {
   return tensordot(a, b, Dims{-1}, Dims{b.rank() == 1 ? 0 : -2});
 }
 
+void numpy_dot_row(Op& op) {
+  multiplies(op, numpy_dot);
+  // A deferred matrix of weights gets its rows from the data.
+  op.shapes = [](ShapeInference& shapes) {
+    const std::optional<Dims> a = shapes.get(operand(0));
+    const std::optional<Dims> b = shapes.get(operand(1));
+    if (a && !a->empty() && b && b->size() == 2) {
+      shapes.require(operand(1), {a->back(), unknown_size});
+    }
+  };
+}
+
 void matmul_row(Op& op) {
   multiplies(op, matmul);
   op.outputs = {"out"};
@@ -193,7 +205,7 @@ Rows linalg_rows() {
       {"_linalg_syrk linalg_syrk", syrk},
       {"_linalg_trmm linalg_trmm", trmm},
       {"khatri_rao", khatri_rao},
-      {"_np_dot _npi_dot", [](Op& op) { multiplies(op, numpy_dot); }},
+      {"_np_dot _npi_dot", numpy_dot_row},
       {"_npi_matmul", matmul_row},
       {"_npi_tensordot", tensordot_of_axes},
       {"_npi_tensordot_int_axes", tensordot_of_count},
