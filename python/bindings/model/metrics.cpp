@@ -1,5 +1,7 @@
 #include "glueball/train/metrics.h"
 
+#include <nanobind/stl/vector.h>
+
 #include "bindings/model/classes.h"
 #include "bindings/model/parts.h"
 
@@ -49,6 +51,10 @@ void bind_metrics(nb::module_& module) {
            "Takes in a batch. If it raises, it has taken in nothing.")
       .def("get", &Metric::get, "The figure, which is NaN while there are no samples.")
       .def("reset", &Metric::reset, "Forgets all the batches.")
+      .def("totals", &Metric::totals, "All that was taken in, as numbers for `merge`.")
+      .def(
+          "merge", [](Metric& self, const std::vector<double>& totals) { self.merge(totals); },
+          "totals"_a, "Takes in the `totals` of a metric like this one.")
       .def_prop_ro("name", &Metric::name, "What errors and reports call it.")
       .def("__repr__",
            [](const Metric& self) { return nb::str("<{}: {}>").format(self.name(), self.get()); });

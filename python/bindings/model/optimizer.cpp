@@ -77,6 +77,21 @@ void bind_update(nb::module_& module) {
   using optim::Update;
   nb::class_<Update>(module, "Update",
                      "One parameter's turn in a step. Its tensors are float32 for a 16-bit one.")
+      .def(
+          "__init__",
+          [](Update* self, const Tensor& weight, const Tensor& gradient, double learning_rate,
+             double weight_decay, std::int64_t updates) {
+            if (updates < 1) {
+              fail("Update: updates counts this one, so it is at least 1, but is {}", updates);
+            }
+            new (self) Update{.weight = weight,
+                              .gradient = gradient,
+                              .learning_rate = learning_rate,
+                              .weight_decay = weight_decay,
+                              .state = {.updates = updates}};
+          },
+          "weight"_a, "gradient"_a, "learning_rate"_a, "weight_decay"_a = 0.0, "updates"_a = 1,
+          "An update with no state yet, to apply an optimizer without a `Trainer`.")
       .def_rw("weight", &Update::weight, "The value before the step.")
       .def_rw("gradient", &Update::gradient, "The gradient, divided by the batch size.")
       .def_rw("learning_rate", &Update::learning_rate, "The rate of this step.")

@@ -69,19 +69,22 @@ void bind_rmsprop(nb::module_& module) {
   def_optimizer(
       module, "RMSProp",
       "Divides by the gradient's root mean square, after Tieleman and Hinton (2012).\n\n"
-      "The averages keep the share `rho`. If `centered`, it divides by the standard deviation.",
+      "The averages keep the share `rho`. If `centered`, it divides by the standard deviation.\n"
+      "With `epsilon_in_root`, `epsilon` is added before the root is taken, as in MXNet.",
       [](const LearningRate& learning_rate, double rho, double epsilon, double momentum,
-         bool centered, double weight_decay) {
+         bool centered, double weight_decay, bool epsilon_in_root) {
         return optim::RMSProp({.learning_rate = learning_rate,
                                .rho = rho,
                                .epsilon = epsilon,
                                .momentum = momentum,
                                .centered = centered,
-                               .weight_decay = weight_decay});
+                               .weight_decay = weight_decay,
+                               .epsilon_in_root = epsilon_in_root});
       },
       "learning_rate"_a = defaults.learning_rate, nb::kw_only(), "rho"_a = defaults.rho,
       "epsilon"_a = defaults.epsilon, "momentum"_a = defaults.momentum,
-      "centered"_a = defaults.centered, "weight_decay"_a = defaults.weight_decay);
+      "centered"_a = defaults.centered, "weight_decay"_a = defaults.weight_decay,
+      "epsilon_in_root"_a = defaults.epsilon_in_root);
 }
 
 void bind_adagrad(nb::module_& module) {

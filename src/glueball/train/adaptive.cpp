@@ -64,7 +64,9 @@ Tensor RMSProp::apply(Update& update) const {
     // Under a steady gradient, rounding can take the difference below 0.
     variance = maximum(variance - square(average(update, "mean", options_.rho, gradient)), 0);
   }
-  Tensor direction = gradient / (sqrt(variance) + options_.epsilon);
+  const Tensor spread = options_.epsilon_in_root ? sqrt(variance + options_.epsilon)
+                                                 : sqrt(variance) + options_.epsilon;
+  Tensor direction = gradient / spread;
   if (options_.momentum != 0) {
     direction = accelerate(update, options_.momentum, direction);
   }

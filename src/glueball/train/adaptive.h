@@ -60,6 +60,8 @@ struct RMSPropOptions {
   /// Divides by the standard deviation instead, as in Graves (2013).
   bool centered = false;
   double weight_decay = 0;
+  /// Adds `epsilon` before the root is taken instead of after, as MXNet does.
+  bool epsilon_in_root = false;
 };
 
 /// Divides by the gradient's root mean square, after Tieleman and Hinton (2012). Its state is
