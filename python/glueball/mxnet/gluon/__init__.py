@@ -5,9 +5,12 @@ from glueball.mxnet.gluon import (
     block as block,
     contrib as contrib,
     data as data,
+    loss as loss,
     model_zoo as model_zoo,
     nn as nn,
     parameter as parameter,
+    rnn as rnn,
+    trainer as trainer,
     utils as utils,
 )
 from glueball.mxnet.gluon.block import (
@@ -21,5 +24,6 @@ from glueball.mxnet.gluon.parameter import (
     Parameter as Parameter,
     ParameterDict as ParameterDict,
 )
+from glueball.mxnet.gluon.trainer import Trainer as Trainer
 
 __getattr__ = _missing.missing("mx.gluon")

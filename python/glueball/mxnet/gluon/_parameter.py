@@ -19,6 +19,7 @@ from glueball.mxnet.gluon import _loading, _tracing, _views
 from glueball.mxnet.gluon._loading import MismatchError
 from glueball.mxnet.gluon.utils import shape_is_known
 from glueball.mxnet.ndarray import NDArray
+from glueball.mxnet.ndarray._sources import Gradient
 from glueball.mxnet.util import is_np_array, is_np_shape
 
 Contexts = Context | Sequence[Context] | None
@@ -81,6 +82,7 @@ class Parameter:
         self._numpy = is_np_array()
         self._variable: symbol.Symbol | None = None
         self._arrays: dict[Context | None, _views.Arrays] = {}
+        self._grad_source: Gradient | None = None
         self._grad_req = "null"
         # Without a dtype it takes that of the first value that it is given.
         self._dtype_is_open = dtype is None
@@ -96,7 +98,7 @@ class Parameter:
         return f"{type(self).__name__} {self.name} (shape={self.shape}, dtype={self.dtype})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_variable": None, "_arrays": {}}
+        return {**vars(self), "_variable": None, "_arrays": {}, "_grad_source": None}
 
     @property
     def grad_req(self) -> str:
@@ -261,7 +263,7 @@ class Parameter:
         if ctx not in self._arrays:
             self._require_value()
             self._arrays[ctx] = _views.arrays_of(
-                self._native, self._numpy, ctx or self._contexts[0]
+                self._gradient(), self._numpy, ctx or self._contexts[0]
             )
         return self._arrays[ctx]
 
@@ -283,6 +285,12 @@ class Parameter:
         if self._grad_req == "null":
             raise errors.StateError(f"{self.name} has no gradient, as its grad_req is 'null'")
         return arrays.grad
+
+    def _gradient(self) -> Gradient:
+        """One for all contexts, as it knows whether the gradient is stale."""
+        if self._grad_source is None or self._grad_source.parameter is not self._native:
+            self._grad_source = Gradient(self._native)
+        return self._grad_source
 
     def list_data(self) -> list[NDArray]:
         """The value, once for each context."""
@@ -325,7 +333,7 @@ class Parameter:
     def zero_grad(self) -> None:
         """Sets the gradient, if it has one, to zero."""
         if (gradient := self._native.grad) is not None:
-            self._native.set_grad(gb.zeros_like(gradient))
+            self._gradient().write(gb.zeros_like(gradient))
 
     def var(self) -> symbol.Symbol:
         """The variable that stands for it in a graph."""

@@ -47,8 +47,9 @@ class Arrays(NamedTuple):
     grad: NDArray
 
 
-def arrays_of(parameter: gb.Parameter, numpy_style: bool, context: Context) -> Arrays:
-    """Arrays that follow `parameter`, which has a value, and write to it."""
+def arrays_of(gradient: Gradient, numpy_style: bool, context: Context) -> Arrays:
+    """Arrays that follow the parameter of `gradient`, which has a value, and write to it."""
+    parameter = gradient.parameter
 
     def over(source: Source) -> NDArray:
         array = array_class(numpy_style)(parameter._stored())
@@ -56,6 +57,6 @@ def arrays_of(parameter: gb.Parameter, numpy_style: bool, context: Context) -> A
         del array._value
         return placed(array, context)
 
-    data, grad = over(_Value(parameter)), over(Gradient(parameter))
+    data, grad = over(_Value(parameter)), over(gradient)
     data._grad = None if parameter.grad_req == "null" else grad
     return Arrays(data, grad)

@@ -131,6 +131,19 @@ class Gradient:
 
     def __init__(self, parameter: gb.Parameter) -> None:
         self.parameter = parameter
+        self.spent: gb.Tensor | None = None
+
+    @property
+    def fresh(self) -> bool:
+        """Whether `backward` has run since `spend`. Other writes do not count."""
+        gradient = self.parameter.grad
+        return gradient is not None and (self.spent is None or not same_value(gradient, self.spent))
+
+    def spend(self) -> None:
+        """Notes that a step has used it."""
+        # A view of its own, since `backward` may leave the very same tensor again.
+        self.parameter.set_grad(self.read()[None][0])
+        self.spent = self.parameter.grad
 
     def read(self) -> gb.Tensor:
         """What `backward` or a write left."""
@@ -139,4 +152,7 @@ class Gradient:
 
     def write(self, value: gb.Tensor) -> None:
         """Replaces it, as clipping and zeroing do."""
+        was_fresh = self.fresh
         self.parameter.set_grad(value)
+        if not was_fresh:
+            self.spend()
