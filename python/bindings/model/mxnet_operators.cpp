@@ -119,6 +119,9 @@ void bind_mxnet_operators(nb::module_& module) {
         engine::thread_state.training = training;
       },
       "recording"_a, "training"_a, "Sets this thread's modes with no scope, as MXNet can.");
+  module.def(
+      "is_on_tape", [](const Tensor& x) { return static_cast<bool>(x.edge().node); }, "x"_a,
+      "Whether `backward` can start from it.");
 }
 
 }  // namespace glueball::python

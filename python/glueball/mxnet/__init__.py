@@ -17,6 +17,8 @@ from glueball.mxnet import (
     io as io,
     lr_scheduler as lr_scheduler,
     metric as metric,
+    model as model,
+    module as module,
     name as name,
     ndarray as ndarray,
     numpy as numpy,
@@ -52,6 +54,8 @@ from glueball.mxnet.util import (
 
 init = initializer
 nd = ndarray
+init = initializer
+mod = module
 sym = symbol
 viz = visualization
 rnd = random

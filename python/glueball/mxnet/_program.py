@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import glueball as gb
 from glueball._core.autograd import same_value
+from glueball._core.symbol._mxnet import is_on_tape
 from glueball.mxnet.ndarray import NDArray
 
 if TYPE_CHECKING:
@@ -105,7 +106,7 @@ class Program:
             raise gb.errors.ValueError(
                 f"backward: got {len(head_gradients)} gradients for {len(heads)} outputs"
             )
-        places = [place for place, head in enumerate(heads) if head.requires_grad]
+        places = [place for place, head in enumerate(heads) if is_on_tape(head)]
         if places:
             gb.autograd.backward(
                 [heads[place] for place in places],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -74,6 +75,15 @@ def assign(who: str, targets: Mapping[str, NDArray], values: Mapping[str, Any]) 
 
 def _zeros_like(array: NDArray) -> NDArray:
     return NDArray(gb.zeros_like(array._tensor))
+
+
+def _resized(old: gb.Tensor, shape: tuple[int, ...]) -> NDArray:
+    """The first elements of `old`, or zeros if it has too few."""
+    count = math.prod(shape)
+    fits = count <= math.prod(old.shape)
+    return NDArray(
+        old.reshape(-1)[:count].reshape(shape) if fits else gb.zeros(shape, dtype=old.dtype)
+    )
 
 
 def _variable_shapes(who: str, symbol: Symbol, given: Shapes) -> dict[str, tuple[int, ...]]:
@@ -225,8 +235,8 @@ class Executor:
     ) -> Executor:
         """An executor for other input shapes, which shares each array that keeps its shape.
 
-        The others start as zeros, so they may always grow. Without `partial_shaping`, only labels
-        and the arrays that are named may change.
+        The others are new, so they may always grow. Without `partial_shaping`, only labels and
+        the arrays that are named may change.
         """
         arrays, gradients = self.arg_dict | self.aux_dict, dict(self.grad_dict)
         for name, shape in _variable_shapes("reshape", self._symbol, kwargs).items():
@@ -237,7 +247,7 @@ class Executor:
                     f"reshape: '{name}' would change from {arrays[name].shape} to {shape} and "
                     "lose its values; partial_shaping=True allows that"
                 )
-            arrays[name] = NDArray(gb.zeros(shape, dtype=arrays[name]._tensor.dtype))
+            arrays[name] = _resized(arrays[name]._tensor, shape)
             if gradients.get(name) is not None:
                 gradients[name] = _zeros_like(arrays[name])
         return Executor(self._symbol, arrays, gradients, self._requests, arrays)

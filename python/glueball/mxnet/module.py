@@ -111,6 +111,11 @@ class Module:
         return self._updater is not None
 
     @property
+    def _label_shapes(self) -> list[DataDesc] | None:
+        # MXNet's own tutorial reads this before `bind`, and so do many scripts.
+        return self.label_shapes
+
+    @property
     def output_shapes(self) -> list[tuple[str, Any]]:
         """The name and the shape of each output, for the current inputs."""
         shapes = {name: array.shape for name, array in self._args.items()} | dict(self.data_shapes)

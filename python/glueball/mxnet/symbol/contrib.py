@@ -33,7 +33,7 @@ class _Flow:
 
     def __init__(self, operator: str, name: str) -> None:
         self._operator = operator
-        self._name = _calls.node_name(name, None)
+        self._name = _calls.node_name(f"_{name}", None)
         self._start = _graph.next_serial()
         # The node's inputs, by the names of the variables that stand for them in its subgraphs.
         self._inputs: dict[str, Entry] = {}
