@@ -228,3 +228,20 @@ def test_a_product_completes_a_deferred_weight():
     block.initialize(mx.init.One())
     assert repr(block(np.ones((1, 3)))) == "array([[3., 3.]])"
     assert type(block.weight.grad()) is np.ndarray
+
+
+@mx.util.use_np
+def test_a_regression_trains_on_numpy_arrays_throughout():
+    features = np.random.normal(size=(64, 2))
+    samples = mx.gluon.data.ArrayDataset(features, np.dot(features, np.array([2, -3])) + 4)
+    net = mx.gluon.nn.Dense(1)
+    net.initialize()
+    trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.3})
+    for _ in range(10):
+        for x, y in mx.gluon.data.DataLoader(samples, 16):
+            with autograd.record():
+                loss = mx.gluon.loss.L2Loss()(net(x), y)
+            loss.backward()
+            trainer.step(len(x))
+    assert {type(each) for each in (x, y, loss, net.weight.data())} == {np.ndarray}
+    assert np.allclose(np.append(net.weight.data(), net.bias.data()), [2, -3, 4], atol=1e-3)
