@@ -54,7 +54,6 @@ from glueball.mxnet.util import (
 
 init = initializer
 nd = ndarray
-init = initializer
 mod = module
 sym = symbol
 viz = visualization

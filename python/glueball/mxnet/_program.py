@@ -28,18 +28,17 @@ class _Block:
         self._inputs = inputs
         states = set(graph.list_auxiliary_states())
         store = gb.ParameterStore()
-        # The value that each parameter last took from its array.
-        self._taken = {name: array._tensor for name, array in arrays.items() if name not in inputs}
-        self._parameters = {
-            name: gb.Parameter.holding(tensor, kind="state" if name in states else "weight")
-            for name, tensor in self._taken.items()
-        }
-        self._states = [name for name in self._parameters if name in states]
-        for name, parameter in self._parameters.items():
-            parameter.grad_req = "null"
+        for name in arrays.keys() - set(inputs):
+            kind = "state" if name in states else "weight"
+            parameter = gb.Parameter.holding(arrays[name]._tensor, kind=kind, grad_req="null")
             store.root().share(name, parameter)
         self.native = gb.nn.SymbolBlock(graph, inputs, store)
         self.native.hybridize()
+        # These lack the labels that the block leaves out, whose shapes may change.
+        self._parameters = dict(self.native.collect_params().items())
+        self._states = [name for name in self._parameters if name in states]
+        # The value that each parameter last took from its array.
+        self._taken = {name: arrays[name]._tensor for name in self._parameters}
 
     def __call__(self, replaced: Mapping[str, gb.Tensor], keep_states: bool) -> list[gb.Tensor]:
         arrays = self._arrays

@@ -85,6 +85,12 @@ class FeedForward:
 
     def _bound(self, batches: Any) -> module.Module:
         if self._module is None:
+            extra = {*self.arg_params, *self.aux_params} - set(self.symbol.list_inputs())
+            if extra and not self.allow_extra_params:
+                raise errors.ValueError(
+                    f"FeedForward: the symbol does not use {sorted(extra)[:10]}; "
+                    "allow_extra_params=True ignores them"
+                )
             names = [description[0] for description in batches.provide_data]
             bound = module.Module(self.symbol, names, label_names=None)
             bound._holding(self.arg_params, self.aux_params)

@@ -111,6 +111,10 @@ class Module:
         return self._updater is not None
 
     @property
+    def _symbol(self) -> Symbol:
+        return self.symbol
+
+    @property
     def _label_shapes(self) -> list[DataDesc] | None:
         # MXNet's own tutorial reads this before `bind`, and so do many scripts.
         return self.label_shapes

@@ -113,6 +113,24 @@ def test_an_inner_layer_ignores_the_weights_after_it():
             assert_close(module.predict(X), X @ weight.T)
 
 
+@pytest.mark.parametrize("is_train", [False, True])
+def test_labels_change_their_size_with_the_batch(prefix, is_train):
+    module = mx.mod.Module.load(prefix, 7)
+    module.bind([("data", (6, 4))], [("softmax_label", (6,))], inputs_need_grad=True)
+    for size in (6, 2, 5):
+        x, y = X[:size], Y[:size]
+        module.forward(mx.io.DataBatch([mx.nd.array(x)], [mx.nd.array(y)]), is_train)
+        module.backward()
+        assert_close(module.get_outputs()[0], probabilities(x))
+        assert_close(module.get_input_grads()[0], (probabilities(x) - np.eye(3)[y]) @ W)
+
+
+def test_names_with_dots_and_slashes_are_bound():
+    net = S.FullyConnected(S.var("in/put"), S.var("a.b"), S.var("a.b.c"), num_hidden=3)
+    arrays = {"in/put": mx.nd.array(X), "a.b": mx.nd.array(W), "a.b.c": mx.nd.ones(3)}
+    assert_close(net.eval(**arrays)[0], X @ W.T + 1)
+
+
 def test_prediction_drops_the_padding(prefix):
     batches = mx.io.NDArrayIter(X, probabilities(X).argmax(1), batch_size=4)
     module = mx.mod.Module.load(prefix, 7)
@@ -127,6 +145,9 @@ def test_feed_forward_predicts_numpy_arrays(prefix):
         assert_allclose(model.predict(x), probabilities(x), atol=1e-6)
     with pytest.raises(mx.MXNetError, match=r"FeedForward\.fit"):
         model.fit(X, Y)
+    extra = model.arg_params | {"fc7_weight": mx.nd.ones(1)}
+    with pytest.raises(ValueError, match="fc7_weight"):
+        mx.model.FeedForward(model.symbol, arg_params=extra).predict(X)
 
 
 def test_fit_resumes_with_its_momentum(tmp_path):

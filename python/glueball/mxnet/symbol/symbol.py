@@ -17,6 +17,7 @@ from glueball._core.symbol._mxnet import write_file
 from glueball.mxnet import _missing, executor
 from glueball.mxnet._methods import Methods
 from glueball.mxnet._operators import dtype_name, parse
+from glueball.mxnet.ndarray import NDArray
 from glueball.mxnet.symbol import _calls, _graph, _json
 from glueball.mxnet.symbol._graph import Entry, Node
 from glueball.mxnet.util import is_np_shape
@@ -342,7 +343,9 @@ class Symbol(Methods):
         return executor.Executor(self, kwargs, aux_states=kwargs).forward()
 
     def __getattr__(self, name: str) -> Any:
-        raise _missing.not_covered(f"Symbol.{name}", "a symbol has no values, shape or dtype")
+        is_of_arrays = hasattr(NDArray, name)
+        advice = "a symbol has no values, shape or dtype" if is_of_arrays else ""
+        raise _missing.not_covered(f"Symbol.{name}", advice)
 
 
 def _scalar_type(dtype: gb.DType | None) -> Any:
