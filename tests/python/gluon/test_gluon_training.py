@@ -200,6 +200,27 @@ def test_zoneout_keeps_old_state_only_in_training():
     assert (cell(x, old)[1][0] == 7).sum().asscalar() == 0
 
 
+def test_variational_dropout_has_one_mask_for_a_sequence():
+    mx.random.seed(0)
+    cell = gluon.contrib.rnn.VariationalDropoutCell(gluon.rnn.DropoutCell(0), drop_inputs=0.5)
+    with autograd.train_mode():
+        first, second = (cell.unroll(2, nd.ones((1, 2, 64)))[0].asnumpy()[0] for _ in range(2))
+    assert set(first[0]) == {0, 2}
+    assert first[0].tolist() == first[1].tolist() != second[0].tolist()
+
+
+def test_a_projected_layer_with_lengths_agrees_with_its_cell():
+    layer = gluon.rnn.LSTM(5, projection_size=2, use_sequence_length=True, prefix="a_")
+    cell = gluon.contrib.rnn.LSTMPCell(5, 2, input_size=4)
+    x, lengths = nd.arange(24).reshape((3, 2, 4)).sin(), nd.array([3, 1])
+    layer.initialize(mx.init.Uniform(1))
+    outputs, state = layer(x, layer.begin_state(2), lengths)
+    cell.load_dict({name.removeprefix("a_l0_"): p.data() for name, p in layer.params.items()})
+    wanted, last = cell.unroll(3, x, layout="TNC", valid_length=lengths)
+    for ours, theirs in zip((outputs, state[0][0], state[1][0]), (wanted, *last), strict=True):
+        np.testing.assert_allclose(ours.asnumpy(), theirs.asnumpy(), atol=1e-6)
+
+
 @mx.util.use_np
 def test_numpy_arrays_go_through_a_layer_a_loss_and_a_step():
     layer = gluon.rnn.LSTM(2, layout="NTC")

@@ -1,14 +1,14 @@
 """`gluon.Trainer`, which applies an optimizer of `mx.optimizer` to parameters."""
 
-import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from glueball import errors
+from glueball._core.symbol._mxnet import write_file
 from glueball.mxnet import optimizer as optimizers
 from glueball.mxnet._missing import missing, not_covered
-from glueball.mxnet.gluon.parameter import Parameter, ParameterDict, Path
+from glueball.mxnet.gluon._parameter import Path
+from glueball.mxnet.gluon.parameter import Parameter, ParameterDict
 
 __getattr__ = missing("mx.gluon.trainer")
 
@@ -101,11 +101,7 @@ class Trainer:
 
     def save_states(self, fname: Path) -> None:
         """Replaces a file, in one step, with a pickle of the optimizer and its state."""
-        contents = self._updaters[0].get_states(dump_optimizer=True)
-        with tempfile.TemporaryDirectory(dir=os.path.dirname(fname) or ".") as folder:
-            with open(os.path.join(folder, "states"), "wb") as file:
-                file.write(contents)
-            os.replace(file.name, fname)
+        write_file(fname, self._updaters[0].get_states(dump_optimizer=True))
 
     def load_states(self, fname: Path) -> None:
         """Restores what `save_states` wrote. Like any pickle, it must be from a trusted source."""

@@ -135,7 +135,7 @@ class Optimizer:
 
     # Users' subclasses call the rest by these names.
 
-    def _update_count(self, index: Index | Sequence[Index]) -> None:
+    def _update_count(self, index: Index | list[Index] | tuple[Index, ...]) -> None:
         for each in index if isinstance(index, list | tuple) else [index]:
             count = self._index_update_count.get(each, self.begin_num_update) + 1
             self._index_update_count[each] = count

@@ -6,6 +6,7 @@ They differ in where the rate, the decay, the clipping and epsilon enter, and th
 import dataclasses
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import glueball as gb
@@ -16,7 +17,7 @@ from glueball.mxnet.optimizer.optimizer import Index, Optimizer, register
 
 
 @functools.lru_cache(maxsize=64)
-def _native(rule: type[optim.Optimizer], **settings: Any) -> optim.Optimizer:
+def _native(rule: Callable[..., optim.Optimizer], **settings: Any) -> optim.Optimizer:
     # MXNet's settings are attributes that may change between steps, and the native ones are fixed.
     return rule(**settings)
 
@@ -177,7 +178,7 @@ class _LikeAdam(_Adapted):
     def _state_names(self) -> tuple[str, ...]:
         return ("mean", "mean_square")
 
-    def _rule(self, rule: type[optim.Optimizer], **changes: float) -> optim.Optimizer:
+    def _rule(self, rule: Callable[..., optim.Optimizer], **changes: float) -> optim.Optimizer:
         settings = {"beta1": self.beta1, "beta2": self.beta2, "epsilon": self.epsilon}
         return _native(rule, **(settings | changes))
 

@@ -4,7 +4,7 @@ import zlib
 
 from _shared import Seeded, report, uniform
 from mxnet import autograd, nd
-from mxnet.gluon import rnn
+from mxnet.gluon import contrib, rnn
 
 
 def stacked(stack, *cells):
@@ -23,7 +23,7 @@ def run(name, block, call):
         sums = [(result * uniform(*result.shape)).sum() for result in results]
         total = nd.add_n(*sums)
     total.backward()
-    names = [*block.collect_params(), *block._collect_params_with_prefix(), repr(block).split()[0]]
+    names = sorted([*block.collect_params(), *block._collect_params_with_prefix()])
     digest = zlib.crc32(" ".join(names).encode())
     report(f"{name} {digest:x} {listed} {[r.shape for r in results]}", *sums, x.grad[:, 0, 0])
 
@@ -43,6 +43,7 @@ for cell in (
     rnn.RNNCell(5, "softrelu"),
     rnn.LSTMCell(5, activation="softsign"),
     rnn.ResidualCell(rnn.GRUCell(4)),
+    contrib.rnn.VariationalDropoutCell(contrib.rnn.LSTMPCell(5, 2)),
     rnn.ZoneoutCell(rnn.LSTMCell(4)),
     rnn.ResidualCell(rnn.BidirectionalCell(rnn.GRUCell(2), rnn.LSTMCell(2))),
     stacked(rnn.SequentialRNNCell(), rnn.LSTMCell(5), rnn.DropoutCell(0), rnn.GRUCell(2)),

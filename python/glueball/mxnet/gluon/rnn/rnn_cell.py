@@ -111,6 +111,7 @@ class _Gated(HybridRecurrentCell):
     """A cell that adds a product of its input to one of its state, for each gate."""
 
     _kind, _gates, _state_count = "rnn", 1, 1
+    _projection_size: int | None = None
 
     def __init__(
         self,
@@ -128,7 +129,7 @@ class _Gated(HybridRecurrentCell):
         rows = self._gates * hidden_size
         for name, shape, init in (
             ("i2h_weight", (rows, input_size), i2h_weight_initializer),
-            ("h2h_weight", (rows, hidden_size), h2h_weight_initializer),
+            ("h2h_weight", (rows, self._projection_size or hidden_size), h2h_weight_initializer),
             ("i2h_bias", (rows,), i2h_bias_initializer),
             ("h2h_bias", (rows,), h2h_bias_initializer),
         ):
@@ -145,8 +146,10 @@ class _Gated(HybridRecurrentCell):
 
     def state_info(self, batch_size: int = 0) -> StateInfo:
         """The output, and for an LSTM also its memory."""
-        shape = (batch_size, self._hidden_size)
-        return [{"shape": shape, "__layout__": "NC"} for _ in range(self._state_count)]
+        widths = [self._projection_size or self._hidden_size, self._hidden_size][
+            : self._state_count
+        ]
+        return [{"shape": (batch_size, width), "__layout__": "NC"} for width in widths]
 
     @classic
     def hybrid_forward(
