@@ -60,6 +60,14 @@ def test_a_head_takes_its_gradient_from_its_label():
     assert_close(bound.grad_dict["fc1_weight"], gradient(X, Y))
 
 
+def test_a_slope_has_the_gradient_of_its_input():
+    net = S.LeakyReLU(S.var("x") * 1, act_type="prelu", name="p") * 1
+    bound = net.simple_bind(mx.cpu(), x=(1, 1))
+    bound.forward(True, x=np.array([[-2]]), p_gamma=np.array([0.25]))
+    bound.backward()
+    assert bound.grad_dict["p_gamma"].asscalar() == -2
+
+
 def test_statistics_move_once_and_only_in_train_mode():
     bound = S.BatchNorm(S.var("x"), name="n").simple_bind(mx.cpu(), x=X.shape)
     bound.forward(x=X)

@@ -21,7 +21,7 @@ def parsed(text):
 @pytest.mark.parametrize(
     ("name", "tolerance"),
     [(name, 1e-3) for name in ("cnn", "language_model", "gan")]
-    + [(name, 2e-5) for name in ("rules", "criteria", "recurrent")],
+    + [(name, 2e-5) for name in ("rules", "criteria", "recurrent", "symbolic")],
 )
 def test_a_script_prints_what_it_did_in_mxnet(name, tolerance):
     printed = subprocess.run(

@@ -242,7 +242,8 @@ class Symbol(Methods):
 
     def _variable_dtypes(self, given: Mapping[str, Any]) -> dict[str, gb.DType]:
         """The dtype of each variable. The first that nothing decides is float32, and so on."""
-        graph, assumed = self._native(given), {}
+        graph = self._native(given)
+        assumed: dict[str, gb.DType] = {}
         while True:
             dtypes = self._by_variable(graph.infer_type(**assumed))
             undecided = [name for name, dtype in dtypes.items() if dtype is None]
