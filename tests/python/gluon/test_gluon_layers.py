@@ -179,6 +179,7 @@ def test_names_and_reprs_are_mxnets():
     ("make", "message"),
     [
         (lambda: nn.Conv2D(4, (3, 3, 3)), r"Conv2D: kernel_size is \(3, 3, 3\)"),
+        (lambda: nn.Conv2D(4, 3, padding=3 / 2), "padding is 1.5, but must be one integer"),
         (lambda: nn.Conv1D(4, 3, groups=3), "groups=3 must divide"),
         (lambda: nn.MaxPool2D(layout="NCW"), "not NCHW or NHWC"),
         (lambda: nn.LeakyReLU(-1), "must not be negative"),
