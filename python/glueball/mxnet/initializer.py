@@ -173,18 +173,17 @@ def create(initializer: Any, *args: Any, **kwargs: Any) -> Initializer:
         if args or kwargs:
             raise TypeError(f"this {type(initializer).__name__} is built, and takes no arguments")
         return initializer
-    if isinstance(initializer, str) and initializer.startswith(("[", "{")):
-        initializer = json.loads(initializer)
-    match initializer:
-        case [name, dict(settings)]:
-            return create(name, *args, **settings, **kwargs)
-        case dict(settings):
-            return create(*args, **settings, **kwargs)
-        case str(name) if name.lower() in _registry:
-            return _registry[name.lower()](*args, **kwargs)
-        case str(name):
-            raise ValueError(f"no initialiser is named {name!r}; there are {', '.join(_registry)}")
-    raise TypeError(f"expected an initialiser such as mx.init.Xavier(), not {initializer!r}")
+    if not isinstance(initializer, str):
+        raise TypeError(f"expected an initialiser such as mx.init.Xavier(), not {initializer!r}")
+    if initializer.startswith("["):
+        name, settings = json.loads(initializer)
+        return create(name, *args, **settings, **kwargs)
+    if initializer.startswith("{"):
+        return create(**json.loads(initializer), **kwargs)
+    if initializer.lower() not in _registry:
+        known = ", ".join(_registry)
+        raise ValueError(f"no initialiser is named {initializer!r}; there are {known}")
+    return _registry[initializer.lower()](*args, **kwargs)
 
 
 @alias("zero", "zeros")

@@ -79,6 +79,7 @@ def test_a_users_subclass_is_found_by_name_and_fills_a_deferred_layer():
 
 def test_dumps_is_mxnets_json_and_creates_the_same_initializer():
     assert init.Normal(0.5).dumps() == '["normal", {"sigma": 0.5}]'
+    assert init.create('{"initializer": "normal", "sigma": 0.5}') == init.Normal(0.5)
     for each in (init.MSRAPrelu("in"), init.Zero(), init.Constant(mx.nd.array([1, 2]))):
         assert init.create(each.dumps()) == each != init.One()
     assert filled(init.create('["constant", {"value": [1, 2]}]'), (2,)).tolist() == [1, 2]
