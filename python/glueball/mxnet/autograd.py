@@ -17,6 +17,7 @@ from glueball.autograd import (
     train_mode as train_mode,
 )
 from glueball.mxnet import _missing
+from glueball.mxnet._lists import listed
 from glueball.mxnet.ndarray.ndarray import NDArray, backward as backward, tensors_of
 
 
@@ -34,13 +35,9 @@ def set_training(train_mode: bool) -> bool:
     return previous
 
 
-def _listed(items: Any) -> list[Any]:
-    return list(items) if isinstance(items, list | tuple) else [items]
-
-
 def mark_variables(variables: Any, gradients: Any, grad_reqs: Any = "write") -> None:
     """Makes `variables` such that `backward` leaves their gradients in the arrays `gradients`."""
-    variables, gradients = _listed(variables), _listed(gradients)
+    variables, gradients = listed(variables), listed(gradients)
     requests = [grad_reqs] * len(variables) if isinstance(grad_reqs, str) else grad_reqs
     if not len(variables) == len(gradients) == len(requests):
         raise errors.ValueError("mark_variables: each variable needs one gradient and one grad_req")
@@ -65,7 +62,7 @@ def grad(
             create_graph=create_graph,
             retain_graph=retain_graph,
         )
-    return [x._like(found) for x, found in zip(_listed(variables), gradients, strict=True)]
+    return [x._like(found) for x, found in zip(listed(variables), gradients, strict=True)]
 
 
 class Function:

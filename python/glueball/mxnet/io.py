@@ -11,6 +11,7 @@ import numpy as np
 import glueball as gb
 from glueball import errors
 from glueball.mxnet import _missing, ndarray
+from glueball.mxnet._lists import listed
 from glueball.mxnet.ndarray import NDArray
 
 
@@ -116,7 +117,7 @@ class DataIter:
 
 def _named_arrays(given: Any, name: str) -> list[tuple[str, NDArray]]:
     if not isinstance(given, Mapping):
-        arrays = [] if given is None else given if isinstance(given, list | tuple) else [given]
+        arrays = [] if given is None else listed(given)
         given = {name if len(arrays) == 1 else f"_{i}_{name}": x for i, x in enumerate(arrays)}
     return [
         (key, given[key] if isinstance(given[key], NDArray) else ndarray.array(given[key]))

@@ -23,6 +23,7 @@ from glueball.mxnet import (
     optimizer as optimizers,
 )
 from glueball.mxnet._checkpoints import Parameters
+from glueball.mxnet._lists import listed
 from glueball.mxnet.callback import BatchEndParam
 from glueball.mxnet.executor import Executor, Requests, allocate, assign, converted
 from glueball.mxnet.io import DataBatch, DataDesc, unpadded
@@ -39,7 +40,7 @@ def _descriptions(given: Iterable[Any] | None) -> list[DataDesc]:
 
 
 def _notify(callbacks: Any, *arguments: Any) -> None:
-    for callback in callbacks if isinstance(callbacks, list | tuple) else [callbacks]:
+    for callback in listed(callbacks):
         if callback is not None:
             callback(*arguments)
 

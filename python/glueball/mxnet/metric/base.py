@@ -6,17 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from glueball import errors
+from glueball.mxnet._lists import listed
 from glueball.mxnet.ndarray import NDArray
 
 Names = Sequence[str] | None
 _Class = TypeVar("_Class", bound="type[EvalMetric]")
 
 _registry: dict[str, type["EvalMetric"]] = {}
-
-
-def listed(value: Any) -> list[Any]:
-    """A list as it is, and anything else as its only item."""
-    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def check_label_shapes(

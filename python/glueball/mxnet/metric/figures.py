@@ -6,12 +6,12 @@ from typing import Any
 
 import glueball as gb
 from glueball import errors
+from glueball.mxnet._lists import listed
 from glueball.mxnet.metric.base import (
     EvalMetric,
     Names,
     alias,
     check_label_shapes,
-    listed,
     register,
 )
 

@@ -6,6 +6,7 @@ from typing import Any
 import glueball as gb
 from glueball import errors
 from glueball.mxnet import _missing, _operators
+from glueball.mxnet._lists import listed
 from glueball.mxnet.ndarray.ndarray import NDArray, invoke
 
 globals().update(_operators.functions(invoke, "_contrib_"))
@@ -50,7 +51,7 @@ def while_loop(
     limit, outputs = int(max_iterations), list[Any]()
 
     def spread(variables: Any) -> Any:
-        return variables if isinstance(variables, list | tuple) else [variables]
+        return listed(variables)
 
     while len(outputs) < limit and cond(*spread(loop_vars)):
         output, loop_vars = func(*spread(loop_vars))

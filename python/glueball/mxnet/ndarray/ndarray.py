@@ -13,6 +13,7 @@ from numpy.typing import NDArray as HostArray
 import glueball as gb
 from glueball import autograd, errors
 from glueball.mxnet import _missing, _operators
+from glueball.mxnet._lists import listed
 from glueball.mxnet._methods import Methods, binary
 from glueball.mxnet.base import numeric_types
 from glueball.mxnet.context import Context, cpu, current_context
@@ -425,7 +426,7 @@ def _write_out(who: str, out: NDArray, value: gb.Tensor) -> None:
 
 def deliver(who: str, results: list[gb.Tensor], out: Any) -> Any:
     """Writes `results` to `out`, which is an array or a list of them, and returns that."""
-    targets = out if isinstance(out, list | tuple) else [out]
+    targets = listed(out)
     if len(targets) != len(results):
         raise errors.ValueError(f"{who}: has {len(results)} outputs, but out has {len(targets)}")
     for target, result in zip(targets, results, strict=True):
@@ -476,8 +477,7 @@ def tensors_of(who: str, arrays: Any) -> Any:
     """The tensors of one array or of several, as a list. None stays None, in it or for it."""
     if arrays is None:
         return None
-    listed = arrays if isinstance(arrays, list | tuple) else [arrays]
-    for array in listed:
+    for array in listed(arrays):
         if array is not None and not isinstance(array, NDArray):
             raise errors.TypeError(f"{who}: takes NDArrays, not {type(array).__name__}")
-    return [None if array is None else array._tensor for array in listed]
+    return [None if array is None else array._tensor for array in listed(arrays)]

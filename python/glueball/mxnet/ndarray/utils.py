@@ -6,6 +6,7 @@ from typing import Any
 import glueball as gb
 from glueball import errors
 from glueball._core.symbol._mxnet import save_arrays
+from glueball.mxnet._lists import listed
 from glueball.mxnet.ndarray.ndarray import NDArray
 from glueball.mxnet.util import is_np_shape
 
@@ -17,7 +18,7 @@ def save(fname: Any, data: Any) -> None:
     if isinstance(data, Mapping):
         named = list(data.items())
     else:
-        named = [("", array) for array in (data if isinstance(data, list | tuple) else [data])]
+        named = [("", array) for array in listed(data)]
     for name, array in named:
         if not isinstance(name, str) or not isinstance(array, NDArray):
             raise errors.TypeError(

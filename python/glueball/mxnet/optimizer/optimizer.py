@@ -9,6 +9,7 @@ import numpy
 
 import glueball as gb
 from glueball import errors
+from glueball.mxnet._lists import listed
 from glueball.mxnet.lr_scheduler import LRScheduler
 from glueball.mxnet.ndarray import NDArray
 
@@ -136,7 +137,7 @@ class Optimizer:
     # Users' subclasses call the rest by these names.
 
     def _update_count(self, index: Index | list[Index] | tuple[Index, ...]) -> None:
-        for each in index if isinstance(index, list | tuple) else [index]:
+        for each in listed(index):
             count = self._index_update_count.get(each, self.begin_num_update) + 1
             self._index_update_count[each] = count
             self.num_update = max(self.num_update, count)
