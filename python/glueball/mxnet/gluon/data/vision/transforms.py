@@ -12,14 +12,12 @@ from glueball.mxnet import image
 from glueball.mxnet._missing import missing
 from glueball.mxnet.gluon.block import Block, HybridBlock
 from glueball.mxnet.gluon.nn import Sequential
-from glueball.mxnet.image._resize import LINEAR, NEAREST, to_pixels
+from glueball.mxnet.image import _colours
+from glueball.mxnet.image._resize import LINEAR, NEAREST
 from glueball.mxnet.ndarray import NDArray
 from glueball.mxnet.numpy._array import in_mode, unwrap
 
 _Size = int | Sequence[int]
-# The principal components of ImageNet's colours, each a row, and their scales (AlexNet, 2012).
-_COMPONENTS = [[-0.5675, -0.5808, -0.5836], [0.7192, -0.0045, -0.6948], [0.4009, -0.8140, 0.4203]]
-_SCALES = [55.46, 4.794, 1.148]
 
 
 def _pair(size: _Size) -> Sequence[int]:
@@ -221,14 +219,10 @@ class RandomColorJitter(_Step):
         self, brightness: float = 0, contrast: float = 0, saturation: float = 0, hue: float = 0
     ) -> None:
         super().__init__()
-        # Half a turn either way reaches every hue.
-        self._amounts = brightness, contrast, saturation, min(hue, 0.5)
+        self._amounts = brightness, contrast, saturation, hue
 
     def _transform(self, x: gb.Tensor) -> Any:
-        jitter = native.color_jitter(*self._amounts)
-        if x.dtype == gb.uint8:
-            return jitter(x)
-        return to_pixels(jitter(x.astype("float32") / 255) * 255, x.dtype)
+        return _colours.jitter(x, *self._amounts)
 
 
 class RandomBrightness(RandomColorJitter):
@@ -267,10 +261,7 @@ class RandomLighting(_Step):
         self._alpha = alpha
 
     def _transform(self, x: gb.Tensor) -> gb.Tensor:
-        if x.shape[-1] == 1:
-            return x
-        shift = (gb.random.normal(3) * self._alpha * _SCALES) @ gb.asarray(_COMPONENTS)
-        return to_pixels(x + shift, x.dtype)
+        return _colours.relight(x, self._alpha, _colours.SCALES, _colours.COMPONENTS)
 
 
 __getattr__ = missing("mx.gluon.data.vision.transforms")
