@@ -23,6 +23,7 @@ from glueball.mxnet import (
     ndarray as ndarray,
     numpy as numpy,
     numpy_extension as numpy_extension,
+    operator as operator,
     optimizer as optimizer,
     random as random,
     recordio as recordio,
@@ -61,8 +62,8 @@ rnd = random
 img = image
 np = numpy
 npx = numpy_extension
-# For `F.np` and `F.npx`.
-vars(ndarray).update(np=np, npx=npx)
+# For `F.np`, `F.npx` and `F.Custom`, which are built on `nd`.
+vars(ndarray).update(np=np, npx=npx, Custom=operator.custom)
 
 # The release whose behaviour this follows, as scripts compare against it.
 __version__ = "1.9.1"

@@ -1,4 +1,4 @@
-"""What tests of MXNet programs commonly import: comparisons and random inputs."""
+"""What tests of MXNet programs commonly import: comparisons, and inputs."""
 
 import contextlib
 import functools
@@ -12,6 +12,8 @@ from glueball import errors
 from glueball.mxnet import ndarray as nd
 from glueball.mxnet._missing import missing
 from glueball.mxnet.context import Context, current_context
+from glueball.mxnet.gluon import utils
+from glueball.mxnet.gluon.data import vision
 from glueball.mxnet.util import use_np as use_np
 
 # By the size of a float, in bytes: the relative tolerance and the absolute one.
@@ -36,6 +38,28 @@ def default_dtype() -> type[np.float32]:
 def list_gpus() -> range:
     """None."""
     return range(0)
+
+
+def download(
+    url: str,
+    fname: str | None = None,
+    dirname: str | None = None,
+    overwrite: bool = False,
+    retries: int = 5,
+) -> str:
+    """Fetches `url` to `dirname/fname`, unless it is there, and names the file."""
+    path = os.path.join(dirname or "", fname or url.rsplit("/", 1)[-1])
+    return utils.download(url, path, overwrite, retries=retries)
+
+
+def get_mnist(path: str = "data") -> dict[str, np.ndarray[Any, Any]]:
+    """MNIST from the files in `path`, as (count, 1, 28, 28) between 0 and 1, and its labels."""
+    arrays = {}
+    for part in ("train", "test"):
+        images, labels = vision.MNIST(path, train=part == "train")[:]
+        arrays[f"{part}_data"] = images.asnumpy().transpose(0, 3, 1, 2).astype(np.float32) / 255
+        arrays[f"{part}_label"] = labels.astype(np.int8)
+    return arrays
 
 
 def _values(array: Any) -> np.ndarray[Any, Any]:

@@ -105,3 +105,9 @@ def test_a_script_and_its_children_import_this_layer_as_mxnet(tmp_path, folder, 
 
 def test_the_runner_names_a_script_that_is_not_there(tmp_path):
     assert "cannot open 'nothing.py'" in run("nothing.py", cwd=tmp_path).stderr
+
+
+def test_only_the_runner_brings_back_the_old_names_of_numpy(tmp_path):
+    (tmp_path / "a.py").write_text("import mxnet, numpy as np; print(np.ones(1, np.int), np.NaN)")
+    assert run("a.py", cwd=tmp_path).stdout == "[1] nan\n"
+    assert "int" not in vars(np)

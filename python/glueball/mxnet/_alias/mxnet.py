@@ -11,6 +11,17 @@ import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
+import numpy
+
+# NumPy had these for as long as MXNet was released, and its programs use them.
+_OLD_NUMPY_NAMES = {
+    **{kind.__name__: kind for kind in (bool, int, float, complex, object, str)},
+    "float_": numpy.float64,
+    "Inf": numpy.inf,
+    "NaN": numpy.nan,
+    "product": numpy.prod,
+}
+
 
 class _Alias(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
@@ -25,5 +36,7 @@ class _Alias(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
 
 if __name__ == "mxnet":
+    for _name, _value in _OLD_NUMPY_NAMES.items():
+        vars(numpy).setdefault(_name, _value)
     sys.meta_path.insert(0, _Alias())
     sys.modules["mxnet"] = importlib.import_module("glueball.mxnet")

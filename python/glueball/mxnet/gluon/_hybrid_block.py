@@ -20,6 +20,7 @@ from glueball.mxnet.gluon.parameter import (
 )
 from glueball.mxnet.gluon.utils import shape_is_known
 from glueball.mxnet.ndarray import NDArray
+from glueball.mxnet.symbol.symbol import means_arrays
 
 # These tune how MXNet schedules a graph, and change no result.
 _SCHEDULING_FLAGS = {
@@ -110,8 +111,12 @@ class HybridBlock(Block):
         self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         call = _tracing.describe(args, kwargs)
-        with gb.hybrid.region() if self._active else contextlib.nullcontext():
-            output = function(*args, **kwargs)
+        means_arrays.enter(self._active or means_arrays.value)
+        try:
+            with gb.hybrid.region() if self._active else contextlib.nullcontext():
+                output = function(*args, **kwargs)
+        finally:
+            means_arrays.leave()
         # Set last, as a subclass's `forward` may call this class's with other arguments.
         vars(self)["_last_call"] = call, _tracing.shapes(output)
         return output

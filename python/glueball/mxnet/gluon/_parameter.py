@@ -185,10 +185,18 @@ class Parameter:
             )
         default = initializer.Uniform() if default_init is None else default_init
         own = next(choice for choice in (init, self.init, default) if choice is not None)
+        self._let_go()
         self._place(ctx)
         self._deferred_init = (own, default)
         if known:
             self._finish_deferred_init()
+
+    def _let_go(self) -> None:
+        """Leaves the arrays that it gave out with their values, as MXNet does when it makes new."""
+        for arrays in self._arrays.values():
+            for array in arrays:
+                array._value, array._source = gb.detach(array._tensor), None
+        self._arrays = {}
 
     def _place(self, ctx: Contexts) -> None:
         """Decides the contexts and the kind of its arrays."""
@@ -355,6 +363,7 @@ class Parameter:
         self._dtype_is_open, self._variable = False, None
         if old.dtype == new.dtype:
             return
+        self._let_go()
         if gb.isdtype(old.dtype, "real floating") and gb.isdtype(new.dtype, "real floating"):
             old.cast(new.dtype)
             return
@@ -362,7 +371,7 @@ class Parameter:
         if old.initialized:
             new.set_data(old._stored().astype(new.dtype))
         multipliers = self.lr_mult, self.wd_mult
-        self._native, self._arrays = new, {}
+        self._native = new
         self.lr_mult, self.wd_mult = multipliers
 
     def _agree(self, settings: Mapping[str, Any]) -> None:

@@ -12,6 +12,7 @@ import glueball as gb
 from glueball.mxnet import symbol
 from glueball.mxnet.ndarray import NDArray
 from glueball.mxnet.numpy import ndarray
+from glueball.mxnet.symbol.symbol import means_arrays
 
 
 class _State(threading.local):
@@ -30,9 +31,11 @@ def is_tracing() -> bool:
 def tracing() -> Iterator[None]:
     """Makes `is_tracing` true for a `with` block."""
     previous, _state.tracing = _state.tracing, True
+    means_arrays.enter(False)
     try:
         yield
     finally:
+        means_arrays.leave()
         _state.tracing = previous
 
 

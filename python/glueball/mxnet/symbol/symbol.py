@@ -7,7 +7,7 @@ import operator
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,7 +17,9 @@ from glueball._core.symbol._mxnet import write_file
 from glueball.mxnet import _missing, executor
 from glueball.mxnet._methods import Methods
 from glueball.mxnet._operators import dtype_name, parse
+from glueball.mxnet._scope import Current
 from glueball.mxnet.ndarray import NDArray
+from glueball.mxnet.ndarray.ndarray import invoke as invoke_on_arrays
 from glueball.mxnet.symbol import _calls, _graph, _json
 from glueball.mxnet.symbol._graph import Entry, Node
 from glueball.mxnet.util import is_np_shape
@@ -26,9 +28,15 @@ Shape = tuple[int, ...]
 # For the arguments, the outputs and the auxiliary states.
 Inferred = tuple[Any, Any, Any]
 
+# Whether a hybridized block is running. MXNet gives that symbols, so its code may say `mx.sym`
+# where it means `F`.
+means_arrays = Current(bool)
+
 
 def invoke(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Symbol:
     """The operator `name` on symbols. An input that is not given becomes a new variable."""
+    if means_arrays.value and not any(isinstance(x, Symbol) for x in (*args, *kwargs.values())):
+        return cast(Symbol, invoke_on_arrays(name, args, kwargs))
     own_name, attr = kwargs.pop("name", None), kwargs.pop("attr", None)
     kwargs.pop("out", None)
     notes = {key: str(kwargs.pop(key)) for key in list(kwargs) if _graph.is_annotation(key)}
