@@ -95,3 +95,8 @@ def test_image_iter_ends_an_epoch_as_asked(source, handle, expected):
 def test_image_iter_names_a_shape_that_does_not_fit(source):
     with pytest.raises(gb.Error, match=r"shape \(3, 2, 2\).*data_shape is \(3, 4, 4\)"):
         image.ImageIter(3, (3, 4, 4), aug_list=[], **source).next()
+
+
+def test_image_iter_warns_of_options_that_aug_list_replaces(source):
+    with pytest.warns(UserWarning, match="'rand_crop' does nothing"):
+        image.ImageIter(3, (3, 2, 2), aug_list=[], rand_crop=True, **source)

@@ -103,3 +103,14 @@ def test_an_array_keeps_its_value_when_its_parameter_is_made_anew():
     parameter.cast("float16")
     assert (first.asscalar(), second.asscalar()) == (1, np.float32(0.1))
     assert parameter.data().asscalar() == np.float16(0.1)
+
+
+def test_a_gradient_penalty_through_tanh_is_the_second_derivative():
+    weight, x = nd.array([0.5]), nd.array([2])
+    weight.attach_grad()
+    x.attach_grad()
+    with autograd.record():
+        slope = autograd.grad((weight * x).tanh(), [x], create_graph=True)[0]
+    slope.backward()
+    expected = (1 - np.tanh(1) ** 2) * (1 - 2 * np.tanh(1))
+    assert weight.grad.asscalar() == pytest.approx(expected, rel=1e-5)

@@ -2,6 +2,7 @@
 
 import os
 import random
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,7 @@ class ImageIter(DataIter):
         if last_batch_handle not in ("pad", "discard", "roll_over"):
             raise errors.ValueError(f"ImageIter: no last_batch_handle is {last_batch_handle!r}")
         if aug_list is not None and kwargs:
-            raise errors.TypeError(f"ImageIter: with aug_list, '{min(kwargs)}' would do nothing")
+            warnings.warn(f"ImageIter: with aug_list, '{min(kwargs)}' does nothing", stacklevel=2)
         if path_imgrec and (path_imglist or imglist):
             raise _missing.not_covered("ImageIter with the labels of records in a list")
         self._records = None

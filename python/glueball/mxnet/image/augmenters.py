@@ -57,7 +57,7 @@ class Augmenter:
         return json.dumps(described, default=lambda array: np.asarray(array).tolist())
 
 
-def _augmenter(function: Callable[..., Any]) -> type[Augmenter]:
+def _augmenter(function: Callable[..., Any]) -> Callable[..., Augmenter]:
     """`function(src, *settings)` as a class whose attributes are the settings."""
     signature = inspect.signature(function)
 
