@@ -20,6 +20,8 @@ foreach(folder IN LISTS folders)
   add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
 endforeach()
 
+add_subdirectory(manual)
+
 # The tests in ranks/ hold for a group of any size, so they also run as jobs.
 find_program(MPIRUN NAMES mpirun.openmpi mpirun)
 if(MPIRUN)
