@@ -1,10 +1,12 @@
 #include "glueball/params/store.h"
 
+#include <map>
 #include <mutex>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "glueball/base/fail.h"
+#include "glueball/io/printable.h"
 #include "glueball/params/pattern.h"
 
 namespace glueball {
@@ -73,10 +75,7 @@ std::string among_the_names(const ParameterStore& store) {
 }  // namespace
 
 struct ParameterStore::Node {
-  struct Child {
-    std::string name;
-    std::shared_ptr<Node> node;
-  };
+  using Children = std::map<std::string, std::shared_ptr<Node>, std::less<>>;
   enum class IfAbsent : std::uint8_t { give_null, create };
 
   static std::shared_ptr<Node> descend(std::shared_ptr<Node> node, std::string_view name,
@@ -84,11 +83,10 @@ struct ParameterStore::Node {
     while (!name.empty()) {
       const std::string_view component = name.substr(0, name.find('.'));
       name.remove_prefix(std::min(name.size(), component.size() + 1));
-      if (const auto child = node->find(component); child != node->children.end()) {
-        node = child->node;
+      if (const auto child = node->children.find(component); child != node->children.end()) {
+        node = child->second;
       } else if (if_absent == IfAbsent::create) {
-        node->children.push_back({std::string(component), std::make_shared<Node>()});
-        node = node->children.back().node;
+        node = node->add(component, std::make_shared<Node>());
       } else {
         return nullptr;
       }
@@ -96,14 +94,14 @@ struct ParameterStore::Node {
     return node;
   }
 
-  std::vector<Child>::iterator find(std::string_view component) {
-    return std::find_if(children.begin(), children.end(),
-                        [&](const Child& child) { return child.name == component; });
+  std::shared_ptr<Node> add(std::string_view component, const std::shared_ptr<Node>& child) {
+    order.emplace_back(children.emplace(component, child).first);
+    return child;
   }
 
   bool reaches(const Node* target) const {
-    return this == target || std::any_of(children.begin(), children.end(), [&](const Child& child) {
-             return child.node->reaches(target);
+    return this == target || std::any_of(children.begin(), children.end(), [&](const auto& child) {
+             return child.second->reaches(target);
            });
   }
 
@@ -111,13 +109,16 @@ struct ParameterStore::Node {
     if (parameter.defined()) {
       items.push_back({name, parameter});
     }
-    for (const Child& child : children) {
-      child.node->collect(join(name, child.name), items);
+    for (const auto& child : order) {
+      child->second->collect(join(name, child->first), items);
     }
   }
 
   Parameter parameter;
-  std::vector<Child> children;
+  /// An imported graph may have all of its parameters on one level, so a search must be quick.
+  Children children;
+  /// The children as they were added.
+  std::vector<Children::iterator> order;
 };
 
 ParameterStore::ParameterStore() : node_(std::make_shared<Node>()) {}
@@ -220,9 +221,9 @@ void ParameterStore::mount(std::string_view name, const ParameterStore& other) c
   if (other.node_->reaches(parent.get())) {
     fail("{}: a store or a block cannot be a part of itself", name);
   }
-  if (const auto child = parent->find(split.last); child == parent->children.end()) {
-    parent->children.push_back({std::string(split.last), other.node_});
-  } else if (child->node != other.node_) {
+  if (const auto child = parent->children.find(split.last); child == parent->children.end()) {
+    parent->add(split.last, other.node_);
+  } else if (child->second != other.node_) {
     fail_taken(name);
   }
 }
@@ -233,11 +234,12 @@ void ParameterStore::remove(std::string_view name) const {
       removed;  // It outlives the lock: an initialiser's destructor may be anything.
   const std::lock_guard lock(structure);
   const auto parent = Node::descend(node_, split.parent, Node::IfAbsent::give_null);
-  if (!parent || parent->find(split.last) == parent->children.end()) {
+  if (!parent || !parent->children.contains(split.last)) {
     fail<KeyError>("{}: there is nothing of that name to remove", name);
   }
-  const auto child = parent->find(split.last);
-  removed = child->node;
+  const auto child = parent->children.find(split.last);
+  removed = child->second;
+  std::erase(parent->order, child);
   parent->children.erase(child);
 }
 
@@ -315,7 +317,7 @@ Parameter ParameterStore::insert(std::string_view name, const Parameter& paramet
 std::string to_string(const ParameterStore& store) {
   std::string text;
   for (const auto& [name, parameter] : store.items()) {
-    text += fmt::format("{}: {}\n", name, to_string(parameter));
+    text += fmt::format("{}: {}\n", io::printable(name), to_string(parameter));
   }
   return text;
 }
