@@ -7,6 +7,7 @@
 #include "glueball/interop/native/container.h"
 #include "glueball/interop/open_file.h"
 #include "glueball/io/file.h"
+#include "glueball/params/archive.h"
 #include "glueball/symbol/graph.h"
 #include "glueball/symbol/operation.h"
 
@@ -118,6 +119,7 @@ std::optional<Description> bare_weights(const std::string& path) {
   }
   if (kind == FileKind::safetensors) {
     if (const io::Safetensors contents = io::load_safetensors(path); !native::has_graph(contents)) {
+      saved_slots(contents, path);  // It refuses a newer version.
       return describe_weights("safetensors", contents.tensors);
     }
   }

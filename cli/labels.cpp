@@ -1,12 +1,9 @@
 #include "cli/labels.h"
 
-#include <istream>
-#include <iterator>
-
-#include "cli/terminal.h"
 #include "cli/words.h"
 #include "glueball/base/fail.h"
-#include "glueball/io/file.h"
+#include "glueball/io/contents.h"
+#include "glueball/io/printable.h"
 
 namespace glueball::cli {
 namespace {
@@ -30,10 +27,8 @@ std::string_view without_wordnet_id(std::string_view label) {
 }  // namespace
 
 std::vector<std::string> read_labels(const std::string& path) {
-  std::string text;
-  io::read_file(path,
-                [&](std::istream& stream) { text.assign(std::istreambuf_iterator(stream), {}); });
-  if (text.find('\0') != std::string::npos || as_utf8(text) != text) {
+  std::string text = io::read_text(path);
+  if (text.find('\0') != std::string::npos || io::as_utf8(text) != text) {
     fail<FormatError>("{}: the labels are not UTF-8 text; save the file as UTF-8", path);
   }
   if (text.starts_with(byte_order_mark)) {

@@ -22,15 +22,12 @@ void print(std::string_view line);
 void print_lines(std::string_view text);
 /// Prints `rows` indented, in aligned columns.
 void print_table(const Rows& rows);
-/// Prints `value` on one line. Its strings must have been through `as_utf8`.
+/// Prints `value` on one line. Its strings must have been through `io::as_utf8`.
 void print_json(const io::Json& value);
 /// Raises if any of the results could not be written.
 void finish_output();
 
 /// Prints a line of that `kind`, "note" or "error", to the standard error.
 void report(std::string_view kind, std::string_view message);
-
-/// `text` with U+FFFD for each byte that is not UTF-8.
-std::string as_utf8(std::string_view text);
 
 }  // namespace glueball::cli

@@ -1,9 +1,8 @@
 #include "bindings/errors.h"
 
-#include <cstring>
-
 #include "bindings/module.h"
 #include "glueball/base/error.h"
+#include "glueball/io/printable.h"
 
 namespace glueball::python {
 namespace {
@@ -11,8 +10,7 @@ namespace {
 template <class... Args>
 void set_error(const char* class_name, const char* message, Args... leading) {
   // A message may quote bytes from a damaged file.
-  const auto length = static_cast<Py_ssize_t>(std::strlen(message));
-  const nb::object text = nb::steal(PyUnicode_DecodeUTF8(message, length, "backslashreplace"));
+  const nb::str text(io::printable_lines(message).c_str());
   const nb::object error =
       nb::module_::import_("glueball.errors").attr(class_name)(leading..., text);
   PyErr_SetObject(error.type().ptr(), error.ptr());

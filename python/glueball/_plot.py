@@ -7,6 +7,7 @@ from typing import Any
 
 from glueball import errors
 from glueball._core import History
+from glueball._files import replacing
 
 _VALIDATION = "validation_"
 _COLUMNS = 3
@@ -37,7 +38,9 @@ def plot_history(history: History, *names: str, path: str | os.PathLike[str] | N
     if path is not None:
         # Otherwise pyplot would keep one figure for each call, as from a callback.
         pyplot.close(figure)
-        figure.savefig(path)
+        with replacing(path) as partial:
+            # Given no format, matplotlib would add a suffix to a name that has none.
+            figure.savefig(partial, format=partial.suffix[1:] or "png")
     return figure
 
 

@@ -126,7 +126,7 @@ def test_a_file_that_stops_anywhere_is_called_truncated():
         (b'{"layers": []}', WEIGHTS, "m.json: this JSON is no MXNet graph"),
         (None, container([record(SPARSE)]), "m.params: its arrays have no names"),
         (None, container([], ["a"]), "m.params: it has 1 names for 0 arrays"),
-        (None, struct.pack("<QQQ", 0x112, 0, 2**63), "m.params: array 1 of .*truncated"),
+        (None, struct.pack("<QQQ", 0x112, 0, 1000), "m.params: array 1 of 1000.*truncated"),
         (None, container([struct.pack("<3I3i", 2, 2**20, 2**20, 1, 0, 0)]), "m.params.*truncated"),
         (None, container([struct.pack("<2I3i", 1, 1, 1, 0, 99)]), "m.params.*the code 99"),
         (None, container([sparse_record((3, 2), *CSR)]), "m.params.*the index 2 is outside"),

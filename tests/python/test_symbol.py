@@ -262,7 +262,7 @@ def test_names_stay_text_in_a_drawing():
     )
     nodes = json.loads(drawn.stdout)["objects"]
     lines = [part["text"] for part in nodes[1]["_ldraw_"] if part["op"] == "T"]
-    assert (len(nodes), lines) == (3, [name.replace("\x1b", "\\x1b"), "relu"])
+    assert (len(nodes), lines) == (3, [name.replace("\x1b", "\\u001b"), "relu"])
 
 
 def exported(tmp_path, net, *example, **options):

@@ -57,6 +57,7 @@ void save_to(const ParameterStore& self, nb::handle file) {
   }
   check_binary("save", file);
   std::ostringstream stream;
+  stream.exceptions(std::ios::badbit);  // Lets a lack of memory through.
   {
     const ReleaseGil released;
     self.save(stream);

@@ -1,5 +1,6 @@
 """RecordIO files and the headers of their records, over `gb.data`."""
 
+import contextlib
 import os
 import tempfile
 import threading
@@ -12,6 +13,7 @@ import numpy as np
 
 import glueball as gb
 from glueball import errors
+from glueball._files import replacing
 from glueball.mxnet._missing import missing
 
 _Path = str | os.PathLike[str]
@@ -27,11 +29,13 @@ def _finish(
     # A forked child inherits the writer, but the files are its parent's.
     if process != os.getpid():
         return
-    with scratch:
+    with scratch, contextlib.ExitStack() as ending:
+        ending.callback(writer.discard)
+        # Both files are written before either takes an older one's place.
+        if index is not None:
+            lines = "".join(f"{key}\t{offset}\n" for key, offset in offsets.items())
+            ending.enter_context(replacing(index)).write_text(lines, encoding="utf-8")
         writer.close()
-    if index is not None:
-        lines = "".join(f"{key}\t{offset}\n" for key, offset in offsets.items())
-        Path(index).write_text(lines, encoding="utf-8")
 
 
 class MXRecordIO:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from glueball import errors
+from glueball._core.symbol._mxnet import printable
 from glueball.mxnet import _missing
 from glueball.mxnet.symbol import Symbol, _graph
 
@@ -32,7 +33,7 @@ def print_summary(
     def print_row(*fields: Any) -> None:
         line = ""
         for field, end in zip(fields, ends, strict=True):
-            line = f"{line}{field}"[: end - 1].ljust(end)
+            line = (line + printable(str(field)))[: end - 1].ljust(end)
         print(line.rstrip())
 
     print_row("Layer (type)", "Output Shape", "Param #", "Previous Layer")

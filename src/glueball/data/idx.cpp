@@ -6,6 +6,8 @@
 #include <optional>
 
 #include "glueball/base/fail.h"
+#include "glueball/io/contents.h"
+#include "glueball/io/file.h"
 
 namespace glueball::data {
 namespace {
@@ -38,6 +40,9 @@ class Reader {
   }
 
   Bytes read(std::int64_t count, std::string_view what) {
+    if (gzdirect(file_) == 0) {
+      io::locate_errors(path_, [&] { io::check_unpacked_size(io::known_size(path_), count); });
+    }
     Bytes bytes = read_up_to(count);
     if (std::ssize(bytes) < count) {
       fail<FormatError>("{}: the file is truncated: it has {} of the {} bytes of {}", path_,
@@ -57,6 +62,9 @@ class Reader {
     gzerror(file_, &status);
     if (status == Z_ERRNO) {
       fail_with_errno();
+    }
+    if (status == Z_MEM_ERROR) {
+      throw std::bad_alloc();
     }
     if (status != Z_OK) {
       fail<FormatError>("{}: the gzip data is {}; fetch the file again", path_,

@@ -6,11 +6,10 @@
 
 #include <charconv>
 #include <filesystem>
-#include <istream>
 #include <numeric>
 #include <unordered_set>
 
-#include "glueball/io/file.h"
+#include "glueball/io/contents.h"
 #include "glueball/io/file_error.h"
 #include "glueball/io/replacement.h"
 
@@ -177,9 +176,7 @@ RecordFile::RecordFile(const std::string& path, const RecordFileOptions& options
 
 void RecordFile::read_index(const std::string& path) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  std::string contents;
-  io::read_file(
-      path, [&](std::istream& stream) { contents.assign(std::istreambuf_iterator(stream), {}); });
+  const std::string contents = io::read_contents(path);
   std::string_view text = contents;
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     fail<FormatError>("{}: the index is UTF-16 text; save it as UTF-8", path);

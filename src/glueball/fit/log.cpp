@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "glueball/io/contents.h"
 #include "glueball/io/file.h"
 #include "glueball/io/file_error.h"
 #include "glueball/io/json.h"
@@ -44,9 +45,14 @@ std::int64_t rewind_log(const std::string& path, std::int64_t count,
 }
 
 void append_to_log(const std::string& path, const std::string& line) {
+  const std::uint64_t length = io::known_size(path);
   std::ofstream file(path, std::ios::binary | std::ios::app);
   if (!(file << line + '\n' << std::flush)) {
-    io::fail_on(path, "write");
+    const int reason = errno;
+    file.close();  // Otherwise it would try again after the cut.
+    std::error_code ignored;
+    std::filesystem::resize_file(path, length, ignored);
+    io::fail_on(path, "write", reason);
   }
 }
 

@@ -17,7 +17,7 @@ std::string log_line(std::string_view event, std::int64_t epoch, std::int64_t st
 std::int64_t rewind_log(const std::string& path, std::int64_t count,
                         const std::vector<std::string>& substitute);
 
-/// Adds `line` to the file, in one write.
+/// Adds `line` to the file, in one write. If that fails, no part of it stays.
 void append_to_log(const std::string& path, const std::string& line);
 
 }  // namespace glueball::fitting

@@ -1,6 +1,7 @@
 #include "glueball/interop/open_file.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/io/contents.h"
 
 namespace glueball {
 namespace {
@@ -77,11 +78,10 @@ OpenFile::OpenFile(std::istream& stream, std::string name)
   std::streampos start = source->pubseekoff(0, std::ios::cur, std::ios::in);
   std::streampos end = source->pubseekoff(0, std::ios::end, std::ios::in);
   if (start < 0 || end < 0) {
-    copy_ << source;
-    copy_.clear();  // Copying nothing counts as a failure.
+    copy_.str(io::read_rest(stream, name_));
     stream_ = &copy_;
     start = 0;
-    end = copy_.tellp();
+    end = std::ssize(copy_.view());
   }
   remaining_ = end - start;
   stream_->seekg(start);

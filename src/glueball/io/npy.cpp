@@ -2,13 +2,12 @@
 
 #include <zip.h>
 
-#include <istream>
 #include <memory>
 #include <ostream>
-#include <sstream>
 #include <unordered_set>
 
 #include "glueball/base/fail.h"
+#include "glueball/io/contents.h"
 #include "glueball/io/file.h"
 #include "glueball/io/npy_format.h"
 
@@ -25,17 +24,18 @@ using Archive = std::unique_ptr<zip_t, Releaser<zip_discard>>;
 using Member = std::unique_ptr<zip_file_t, Releaser<zip_fclose>>;
 using Source = std::unique_ptr<zip_source_t, Releaser<zip_source_free>>;
 
-void check(bool succeeded, zip_error_t* error) {
-  if (!succeeded) {
-    fail<FormatError>("{}", zip_error_strerror(error));
+/// A lack of memory is no damage to the file.
+void check_memory(const zip_error_t* error) {
+  if (zip_error_code_zip(error) == ZIP_ER_MEMORY) {
+    throw std::bad_alloc();
   }
 }
 
-/// All the bytes of the file at `path`, which may be a pipe.
-std::string contents_of(const std::string& path) {
-  std::ostringstream bytes;
-  read_file(path, [&](std::istream& stream) { bytes << stream.rdbuf(); });
-  return std::move(bytes).str();
+void check(bool succeeded, zip_error_t* error) {
+  if (!succeeded) {
+    check_memory(error);
+    fail<FormatError>("{}", zip_error_strerror(error));
+  }
 }
 
 /// A source that borrows `bytes`.
@@ -53,10 +53,23 @@ Archive open_archive(const Source& source, int flags) {
   const std::unique_ptr<zip_error_t, Releaser<zip_error_fini>> cleanup(&error);
   Archive archive(zip_open_from_source(source.get(), flags, &error));
   if (!archive) {
+    check_memory(&error);
     fail<FormatError>("this is not a whole .npz file: {}", zip_error_strerror(&error));
   }
   zip_source_keep(source.get());  // The archive took the caller's reference.
   return archive;
+}
+
+/// What the directory says of each member. All of it is within the limit before any is unpacked.
+std::vector<zip_stat_t> list_members(zip_t* archive, std::uint64_t file_size) {
+  std::vector<zip_stat_t> entries(zip_get_num_entries(archive, 0));
+  std::uint64_t unpacked = 0;
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    check(zip_stat_index(archive, index, 0, &entries[index]) == 0, zip_get_error(archive));
+    check_unpacked_size(file_size, entries[index].size);  // So that the sum cannot overflow.
+    check_unpacked_size(file_size, unpacked += entries[index].size);
+  }
+  return entries;
 }
 
 Tensor read_member(zip_t* archive, const zip_stat_t& entry, std::string_view name,
@@ -155,9 +168,7 @@ std::vector<NamedTensor> decode_npz(std::string_view bytes, DecodeMember decode)
   std::vector<NamedTensor> tensors;
   std::unordered_set<std::string_view> names;
   zip_uint64_t unclaimed = bytes.size();
-  for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
-    zip_stat_t entry;
-    check(zip_stat_index(archive.get(), index, 0, &entry) == 0, zip_get_error(archive.get()));
+  for (const zip_stat_t& entry : list_members(archive.get(), bytes.size())) {
     std::string_view name = entry.name;
     name.remove_suffix(name.ends_with(member_suffix) ? member_suffix.size() : 0);
     locate_errors(name, [&] {
@@ -175,7 +186,7 @@ std::vector<NamedTensor> decode_npz(std::string_view bytes, DecodeMember decode)
 }
 
 Tensor load_npy(const std::string& path) {
-  const std::string bytes = contents_of(path);
+  const std::string bytes = read_contents(path);
   std::size_t at = 0;
   const auto read = [&](void* destination, std::int64_t count) {
     at += bytes.copy(static_cast<char*>(destination), count, at);
@@ -191,7 +202,7 @@ void save_npy(const std::string& path, const Tensor& tensor) {
 }
 
 std::vector<NamedTensor> load_npz(const std::string& path) {
-  const std::string bytes = contents_of(path);
+  const std::string bytes = read_contents(path);
   std::vector<NamedTensor> tensors;
   const auto decode = [](std::string_view, ReadBytes read, std::int64_t size) {
     return decode_npy(read, size);

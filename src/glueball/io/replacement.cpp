@@ -69,6 +69,11 @@ Replacement::int_type Replacement::overflow(int_type character) {
   return traits_type::not_eof(character);
 }
 
+int Replacement::sync() {
+  finish();
+  return 0;
+}
+
 void Replacement::check(bool succeeded) const {
   if (!succeeded) {
     fail_on(path_, "write");

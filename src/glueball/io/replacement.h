@@ -24,6 +24,7 @@ class Replacement : public std::streambuf {
  private:
   std::streamsize xsputn(const char* data, std::streamsize count) override;
   int_type overflow(int_type character) override;
+  int sync() override;
   void check(bool succeeded) const;
 
   std::string path_;

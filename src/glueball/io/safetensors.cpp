@@ -6,6 +6,7 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/engine/value.h"
+#include "glueball/io/contents.h"
 #include "glueball/io/file.h"
 #include "glueball/io/json.h"
 
@@ -263,9 +264,7 @@ Safetensors load_safetensors(std::istream& stream, const std::string& name) {
   const std::streamoff start = stream.tellg();
   if (start < 0) {
     // A pipe shows its size only by being read.
-    std::stringstream copy;
-    copy << stream.rdbuf();
-    copy.clear();
+    std::istringstream copy(read_rest(stream, name));
     return load_safetensors(copy, name);
   }
   const std::streamoff end = stream.seekg(0, std::ios::end).tellg();

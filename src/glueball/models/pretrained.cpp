@@ -6,6 +6,7 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/engine/thread_state.h"
+#include "glueball/io/contents.h"
 #include "glueball/io/file.h"
 #include "glueball/models/hub/config.h"
 #include "glueball/models/hub/names.h"
@@ -15,9 +16,7 @@ namespace glueball::models {
 namespace {
 
 io::Json read_json(const std::string& path) {
-  std::string text;
-  io::read_file(
-      path, [&](std::istream& stream) { text.assign(std::istreambuf_iterator<char>(stream), {}); });
+  const std::string text = io::read_text(path);
   io::Json json;
   io::locate_errors(path, [&] { json = io::Json::parse(text); });
   return json;

@@ -8,6 +8,7 @@
 #include "glueball/engine/block_path.h"
 #include "glueball/engine/thread_state.h"
 #include "glueball/hybrid/region.h"
+#include "glueball/io/printable.h"
 #include "glueball/nn/advice.h"
 #include "glueball/nn/sealed.h"
 
@@ -93,9 +94,10 @@ void name_outputs(const Tree& result) {
 }
 
 std::string describe(const Block& block, const std::string& indent) {
-  std::string text = block.type_name() + "(" + block.settings();
+  std::string text = io::printable(block.type_name() + "(" + block.settings());
   for (const Block::Child& child : block.children()) {
-    text += fmt::format("\n{}  {}: {}", indent, child.name, describe(*child.block, indent + "  "));
+    text += fmt::format("\n{}  {}: {}", indent, io::printable(child.name),
+                        describe(*child.block, indent + "  "));
   }
   return text + (block.children().empty() ? "" : "\n" + indent) + ")";
 }

@@ -7,6 +7,7 @@
 #include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
 #include "glueball/engine/thread_state.h"
+#include "glueball/io/printable.h"
 #include "glueball/ops/private_draws.h"
 #include "glueball/params/observer.h"
 
@@ -101,9 +102,10 @@ std::string with_commas(std::int64_t number) {
 
 using Row = std::array<std::string, 5>;
 
-Row row_of(std::string label, std::string output, const Amount& amount, std::string note = {}) {
+Row row_of(std::string_view label, std::string_view output, const Amount& amount,
+           std::string note = {}) {
   const bool any = amount.elements > 0;
-  return {std::move(label), std::move(output), any ? with_commas(amount.elements) : "",
+  return {io::printable(label), io::printable(output), any ? with_commas(amount.elements) : "",
           any ? with_commas(amount.bytes) : "", std::move(note)};
 }
 

@@ -1,6 +1,7 @@
 #include "glueball/symbol/drawing.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/io/printable.h"
 #include "glueball/symbol/operation.h"
 #include "glueball/symbol/value_table.h"
 
@@ -12,13 +13,11 @@ std::string label(std::initializer_list<std::string_view> lines) {
   std::string text;
   for (const std::string_view line : lines) {
     text += text.empty() || line.empty() ? "" : "\\n";
-    for (const char c : line) {
+    for (const char c : io::printable(line)) {
       if (c == '"' || c == '\\') {
         text += {'\\', c};
       } else if (c == '&') {
         text += "&amp;";
-      } else if (static_cast<unsigned char>(c) < ' ' || c == '\x7f') {
-        text += fmt::format("\\\\x{:02x}", c);
       } else {
         text += c;
       }

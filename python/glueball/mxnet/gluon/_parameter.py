@@ -12,6 +12,7 @@ import numpy
 
 import glueball as gb
 from glueball import errors
+from glueball._core.symbol._mxnet import printable
 from glueball.mxnet import _missing, autograd, initializer, ndarray, symbol
 from glueball.mxnet._operators import dtype_name
 from glueball.mxnet.context import Context, current_context
@@ -95,7 +96,8 @@ class Parameter:
         return gb.Parameter._unshaped(self.name, None, name, kind, self._grad_req, False)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__} {self.name} (shape={self.shape}, dtype={self.dtype})"
+        name = printable(self.name)
+        return f"{type(self).__name__} {name} (shape={self.shape}, dtype={self.dtype})"
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_variable": None, "_arrays": {}, "_grad_source": None}

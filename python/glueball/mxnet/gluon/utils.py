@@ -9,7 +9,6 @@ import math
 import os
 import shutil
 import ssl
-import tempfile
 import urllib.request
 import warnings
 from collections.abc import Callable, Sequence
@@ -17,6 +16,7 @@ from typing import Any
 
 import glueball as gb
 from glueball import errors
+from glueball._files import replacing
 from glueball.mxnet import _missing
 from glueball.mxnet.context import Context
 from glueball.mxnet.gluon import _views
@@ -88,15 +88,13 @@ def check_sha1(filename: str, sha1_hash: str) -> bool:
 
 def _fetch(url: str, path: str, sha1_hash: str | None, verify_ssl: bool) -> None:
     context = None if verify_ssl else ssl._create_unverified_context()
-    with tempfile.TemporaryDirectory(dir=os.path.dirname(path) or ".") as folder:
-        partial = os.path.join(folder, "partial")
+    with replacing(path) as partial:
         with urllib.request.urlopen(url, context=context) as source, open(partial, "wb") as file:
             shutil.copyfileobj(source, file)
             if source.headers.get("Content-Length", str(file.tell())) != str(file.tell()):
                 raise OSError(f"download: {url} broke off after {file.tell()} bytes")
-        if sha1_hash and not check_sha1(partial, sha1_hash):
+        if sha1_hash and not check_sha1(str(partial), sha1_hash):
             raise OSError(f"download: {url} does not have the SHA-1 digest {sha1_hash}")
-        os.replace(partial, path)
 
 
 def download(

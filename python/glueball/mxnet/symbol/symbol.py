@@ -13,7 +13,7 @@ import numpy as np
 
 import glueball as gb
 from glueball import errors
-from glueball._core.symbol._mxnet import write_file
+from glueball._core.symbol._mxnet import printable, write_file
 from glueball.mxnet import _missing, executor
 from glueball.mxnet._methods import Methods
 from glueball.mxnet._operators import dtype_name, parse
@@ -111,8 +111,8 @@ class Symbol(Methods):
 
     def __repr__(self) -> str:
         if self._node() is not None:
-            return f"<Symbol {self.name}>"
-        return f"<Symbol group [{', '.join(head.node.name for head in self._heads)}]>"
+            return printable(f"<Symbol {self.name}>")
+        return printable(f"<Symbol group [{', '.join(head.node.name for head in self._heads)}]>")
 
     def __bool__(self) -> bool:
         raise errors.TypeError("a Symbol has no truth value; compare it with None by `is`")

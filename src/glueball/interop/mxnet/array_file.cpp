@@ -13,6 +13,9 @@ namespace {
 
 using Arrays = std::vector<io::NamedTensor>;
 
+/// An empty record takes four bytes of a file, but many more in memory.
+constexpr std::uint64_t most_arrays = 1'000'000;
+
 Dims checked_shape(Dims dims) {
   try {
     check_shape("its shape", dims);
@@ -30,7 +33,11 @@ class RecordReader {
   Arrays read() {
     file_.read(2 * sizeof(std::uint64_t));  // The magic, and a reserved word.
     Arrays arrays;
-    for (const auto count = next<std::uint64_t>(); arrays.size() < count;) {
+    const auto count = next<std::uint64_t>();
+    if (count > most_arrays) {
+      fail<FormatError>("it claims {} arrays, and the limit is {}", count, most_arrays);
+    }
+    while (arrays.size() < count) {
       io::locate_errors(fmt::format("array {} of {}", arrays.size() + 1, count),
                         [&] { arrays.push_back({.tensor = record()}); });
     }

@@ -6,6 +6,7 @@
 #include "glueball/base/fail.h"
 #include "glueball/interop/mxnet/array_file.h"
 #include "glueball/interop/mxnet/graph_reader.h"
+#include "glueball/io/contents.h"
 #include "glueball/symbol/invoke.h"
 
 namespace glueball::mxnet {
@@ -40,6 +41,7 @@ std::map<std::string, Saved> by_variable(const std::vector<io::NamedTensor>& arr
 }  // namespace
 
 SavedModel read_model(OpenFile& file, const GraphOptions& options) try {
+  io::check_text_size(file.remaining());
   const io::Json json = parse_graph_json(file.read(file.remaining()));
   return {.format = "mxnet", .source = file.name(), .symbol = Symbol(read_graph(json, options))};
 } catch (const Error&) {

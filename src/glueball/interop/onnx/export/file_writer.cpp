@@ -178,6 +178,7 @@ void save_model(const std::string& path, const ModelProto& model, std::int64_t i
     fail("{}: the graph would have {} bytes, but ONNX allows less than 2 GiB", path, bytes.size());
   }
   io::write_file(path, [&](std::ostream& stream) {
+    // A full disk must show before the older weights are replaced.
     stream << bytes << std::flush;
     if (!data.tensors.empty()) {
       io::write_file(path + ".data", [&](std::ostream& beside) { write_data(beside, data); });

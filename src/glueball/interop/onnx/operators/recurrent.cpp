@@ -1,4 +1,4 @@
-#include <cctype>
+#include <locale>
 
 #include "glueball/interop/onnx/operators/families.h"
 #include "glueball/interop/onnx/operators/support.h"
@@ -61,7 +61,8 @@ std::vector<Activation> read_activations(Op& op, const std::vector<std::string>&
   };
   std::vector<Activation> activations;
   for (std::string& name : names) {
-    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+    std::ranges::transform(name, name.begin(),
+                           [](char c) { return std::tolower(c, std::locale::classic()); });
     const auto* found = std::ranges::find(known_activations, name, &Activation::name);
     if (found == known_activations.end()) {
       op.refuse("activations");
