@@ -78,10 +78,10 @@ void check_names(const Figures& figures) {
   }
 }
 
-std::string purpose_of(const Tally& tally, const Monitor& monitor) {
+Purpose purpose_of(const Tally& tally, const Monitor& monitor) {
   std::vector<std::string> names = History{.epochs = {tally.figures()}}.names();
   std::erase(names, skipped_name);
-  return fmt::format("the figures [{}] and aims for {}", fmt::join(names, ", "), monitor.goal());
+  return {.figures = std::move(names), .monitor = monitor.name(), .maximize = monitor.maximizes()};
 }
 
 /// One call of `fit`.
@@ -159,7 +159,8 @@ class Run {
                     options_.validation != nullptr ? options_.validation->size() : 0,
                     options_.patience.value_or(0), options_.min_delta, options_.restore_best,
                     options_.checkpoints.has_value(), options_.checkpoint_every.value_or(0),
-                    options_.log.has_value(), options_.log_every.value_or(0), record_.purpose));
+                    options_.log.has_value(), options_.log_every.value_or(0),
+                    to_string(record_.purpose)));
     if (const data::DataLoader* validation = options_.validation) {
       const data::LoaderOptions& order = validation->options();
       check_same(
@@ -355,7 +356,8 @@ class Run {
     for (const auto& [name, parameter] : best_->slots()) {
       params[name].set_data(parameter.stored());
     }
-    say(fmt::format("restored epoch {}, which has {}", *history_->best_epoch, monitor_.goal()));
+    say(fmt::format("restored epoch {}, which has {}", *history_->best_epoch,
+                    record_.purpose.goal()));
   }
 
   /// Runs `callback`, if there is one, and returns the figures as it leaves them.

@@ -43,10 +43,6 @@ bool Monitor::is_exhausted(const std::vector<Figures>& epochs) const {
   return patience_ && std::ssize(epochs) - last_improvement(epochs, min_delta_) >= *patience_;
 }
 
-std::string Monitor::goal() const {
-  return fmt::format("the {} {}", maximize_ ? "highest" : "lowest", name_);
-}
-
 std::int64_t Monitor::last_improvement(const std::vector<Figures>& epochs, double margin) const {
   std::int64_t last = 0;
   double best = 0;

@@ -24,8 +24,9 @@ class Monitor {
   std::optional<std::int64_t> best_epoch(const std::vector<Figures>& epochs) const;
   /// Whether the patience has run out.
   bool is_exhausted(const std::vector<Figures>& epochs) const;
-  /// Such as "the lowest validation_loss".
-  std::string goal() const;
+  /// The figure that decides, and whether more of it is better.
+  const std::string& name() const { return name_; }
+  bool maximizes() const { return maximize_; }
 
  private:
   /// The last epoch that beat the one before it in this sense by more than `margin`, or 0.

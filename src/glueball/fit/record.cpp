@@ -1,5 +1,7 @@
 #include "glueball/fit/record.h"
 
+#include <fmt/format.h>
+
 #include <charconv>
 
 #include "glueball/base/fail.h"
@@ -65,14 +67,34 @@ Tally::Totals to_totals(const Json& json) {
   return totals;
 }
 
+Purpose to_purpose(const Json& state) {
+  Purpose purpose = {.monitor = state.at("monitor").string(),
+                     .maximize = state.at("maximize").boolean()};
+  for (const Json& name : state.at("figures").array()) {
+    purpose.figures.push_back(name.string());
+  }
+  return purpose;
+}
+
 }  // namespace
+
+std::string Purpose::goal() const {
+  return fmt::format("the {} {}", maximize ? "highest" : "lowest", monitor);
+}
+
+std::string to_string(const Purpose& purpose) {
+  return fmt::format("the figures [{}] and aims for {}", fmt::join(purpose.figures, ", "),
+                     purpose.goal());
+}
 
 std::string Record::save_state() const {
   Json::Array finished;
   for (std::size_t i = 0; i < epochs.size(); ++i) {
     finished.emplace_back(Json::Object{{"step", steps[i]}, {"figures", from_figures(epochs[i])}});
   }
-  const Json state = Json::Object{{"purpose", purpose},
+  const Json state = Json::Object{{"figures", Json::array_of(purpose.figures)},
+                                  {"monitor", purpose.monitor},
+                                  {"maximize", purpose.maximize},
                                   {"epochs", std::move(finished)},
                                   {"batches", batches},
                                   {"totals", from_totals(tally.totals())},
@@ -84,9 +106,9 @@ std::string Record::save_state() const {
 
 std::function<void()> Record::prepare_restore(std::string_view state) {
   const Json json = Json::parse(state);
-  if (const std::string& saved = json.at("purpose").string(); saved != purpose) {
+  if (const Purpose saved = to_purpose(json); saved != purpose) {
     fail("fit: the checkpoint's run has {}, but this one has {}; to start anew, use another folder",
-         saved, purpose);
+         to_string(saved), to_string(purpose));
   }
   const auto next = std::make_shared<Record>(tally.holding(to_totals(json.at("totals"))));
   next->purpose = purpose;

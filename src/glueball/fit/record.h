@@ -9,6 +9,20 @@
 
 namespace glueball::fitting {
 
+/// What a run measures, and how it judges an epoch.
+struct Purpose {
+  std::vector<std::string> figures;
+  std::string monitor;
+  bool maximize = false;
+
+  /// Such as "the lowest validation_loss".
+  std::string goal() const;
+  bool operator==(const Purpose&) const = default;
+};
+
+/// Such as "the figures [loss, accuracy] and aims for the lowest validation_loss".
+std::string to_string(const Purpose& purpose);
+
 /// All that `fit` itself must remember to go on from a checkpoint.
 struct Record : io::Resumable {
   explicit Record(Tally start) : tally(std::move(start)) {}
@@ -27,8 +41,8 @@ struct Record : io::Resumable {
   bool validating = false;
   /// How many lines of the log come before this point.
   std::int64_t log_lines = 0;
-  /// The figures and how they are judged, in words. A restored state must have the same.
-  std::string purpose;
+  /// A restored state must have the same.
+  Purpose purpose;
 };
 
 /// `figures` as text that keeps every bit, and back.
