@@ -18,6 +18,9 @@ endif()
 # The hot loops are vectorised by hand, so -O3 would buy only build time and size.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
+# A parent project that names no build type still gets kernels that are fit to run.
+add_compile_options($<$<CONFIG:>:-O2>)
+
 # A compiler that fuses a multiply with an add on its own changes rounding from target to target.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(GLUEBALL_WARNINGS_AS_ERRORS)

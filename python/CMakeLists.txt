@@ -33,8 +33,10 @@ nanobind_add_stub(glueball_stubs MODULE glueball._core RECURSIVE INCLUDE_PRIVATE
   PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt
   DEPENDS glueball_python stub_patterns.txt)
 
-install(TARGETS glueball_python LIBRARY DESTINATION glueball COMPONENT python)
-install(DIRECTORY ${package}/_core DESTINATION glueball COMPONENT python)
+if(SKBUILD)
+  install(TARGETS glueball_python LIBRARY DESTINATION glueball)
+  install(DIRECTORY ${package}/_core DESTINATION glueball)
+endif()
 
 if(GLUEBALL_BUILD_TESTS)
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q

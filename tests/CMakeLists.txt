@@ -35,3 +35,9 @@ else()
   message(WARNING "The tests of several ranks are left out, for want of mpirun: "
                   "apt install openmpi-bin")
 endif()
+
+# The program of the outside project, whose files other builds are compared with.
+add_executable(consumer install/consumer/main.cpp)
+target_link_libraries(consumer PRIVATE glueball::glueball)
+target_compile_options(consumer PRIVATE -O0)
+add_test(NAME consumer COMMAND consumer)
