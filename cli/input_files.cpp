@@ -6,6 +6,7 @@
 #include "cli/terminal.h"
 #include "cli/words.h"
 #include "glueball/base/fail.h"
+#include "glueball/base/text.h"
 #include "glueball/data/image.h"
 #include "glueball/interop/open_file.h"
 #include "glueball/io/file.h"
@@ -122,7 +123,7 @@ class Reader {
       names.push_back(array.name);
     }
     fail<KeyError>("{}: none of its arrays is called '{}': it has [{}]", path, input.name,
-                   join(names));
+                   comma_list(names));
   }
 
   void read_by_names(const std::string& path) {

@@ -2,6 +2,7 @@
 
 #include "cli/words.h"
 #include "glueball/base/fail.h"
+#include "glueball/base/text.h"
 #include "glueball/io/contents.h"
 #include "glueball/io/printable.h"
 
@@ -11,11 +12,6 @@ namespace {
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 constexpr std::string_view no_break_space = "\xc2\xa0";
 constexpr std::string_view blanks = " \t";
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
 
 std::string_view without_wordnet_id(std::string_view label) {
   constexpr std::size_t id_length = 9;

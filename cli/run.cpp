@@ -6,6 +6,7 @@
 #include "cli/terminal.h"
 #include "cli/words.h"
 #include "glueball/base/fail.h"
+#include "glueball/base/text.h"
 #include "glueball/io/npy.h"
 #include "glueball/io/printing.h"
 #include "glueball/ops/creation.h"
@@ -30,7 +31,7 @@ void check_destination(const std::string& path, const std::vector<std::string>& 
     fail(
         "--output {}: a .npy file holds one array, but the model gives [{}]; name a .npz file, or "
         "choose one with --outputs",
-        path, join(outputs));
+        path, comma_list(outputs));
   }
 }
 
@@ -95,11 +96,11 @@ Outputs class_scores(const Outputs& outputs, const Labels& labels, const RunFlag
     }
   }
   if (scores.empty() && labels.empty()) {
-    fail("--top: no output has the shape (batch, classes): {}", join(shapes));
+    fail("--top: no output has the shape (batch, classes): {}", comma_list(shapes));
   }
   if (scores.empty()) {
     fail("{0} has {1} labels, but no output has the shape (batch, {1}): {2}", flags.labels,
-         labels.size(), join(shapes));
+         labels.size(), comma_list(shapes));
   }
   return scores;
 }

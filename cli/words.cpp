@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "glueball/base/fail.h"
+#include "glueball/base/text.h"
 
 namespace glueball::cli {
 namespace {
@@ -31,14 +32,6 @@ std::vector<std::string> split_text(std::string_view text, std::string_view sepa
     }
   }
   return parts;
-}
-
-std::string join(const std::vector<std::string>& parts) {
-  std::string text;
-  for (const std::string& part : parts) {
-    text += (&part == parts.data() ? "" : ", ") + part;
-  }
-  return text;
 }
 
 std::int64_t parse_count(std::string_view flag, std::string_view text) {
@@ -80,7 +73,7 @@ std::string input_names(const Symbol& model) {
   for (const symbol::Variable& input : model.inputs()) {
     names.push_back("'" + input.name + "'");
   }
-  return names.empty() ? "no inputs" : join(names);
+  return names.empty() ? "no inputs" : comma_list(names);
 }
 
 std::map<std::string, std::string> by_input(std::string_view flag,

@@ -13,9 +13,6 @@ namespace glueball::cli {
 /// The parts of `text` between any of the `separators`, with the empty ones.
 std::vector<std::string> split_text(std::string_view text, std::string_view separators);
 
-/// `parts` with commas between them.
-std::string join(const std::vector<std::string>& parts);
-
 /// A whole number from 0 up.
 std::int64_t parse_count(std::string_view flag, std::string_view text);
 

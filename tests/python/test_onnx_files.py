@@ -154,7 +154,7 @@ def test_nesting_is_limited():
 def test_one_error_lists_all_that_is_unsupported_and_a_cut_avoids_it():
     model = parse("""g (float[2] x, string[1] s, seq(float[2]) q) => (y, t) {
         h = Neg(x)  i = local.Mystery(h, q)  y = Relu<speed = 2>(i)  t = Identity(s) }""")
-    causes = "attribute 'speed' of 'Relu'.*dtype string.*'local.Mystery'.*sequence type of 'q'"
+    causes = "attribute 'speed' of .*'Relu'.*dtype string.*'local.Mystery'.*sequence type of 'q'"
     with pytest.raises(ValueError, match=causes):
         load(model)
     assert load(model, outputs=["h"])(np.float32([1, 2])).tolist() == [-1, -2]

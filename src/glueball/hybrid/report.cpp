@@ -1,6 +1,7 @@
 #include "glueball/hybrid/report.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/base/text.h"
 #include "glueball/engine/block_path.h"
 #include "glueball/hybrid/graph.h"
 
@@ -9,10 +10,6 @@ namespace hybrid {
 namespace {
 
 constinit thread_local Report* current_report = nullptr;
-
-std::string count_of(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string size_text(std::int64_t bytes) {
   if (bytes < 1 << 10) {
@@ -46,8 +43,8 @@ std::string Plan::describe() const {
   for (const BufferInfo& buffer : graph_.buffers) {
     intermediates += buffer.producer >= 0 && !buffer.held ? buffer.definition->layout.bytes() : 0;
   }
-  std::string text = fmt::format("{} in {}", count_of(graph_.nodes.size(), "operator"),
-                                 count_of(steps_.size(), "step"));
+  std::string text = fmt::format("{} in {}", count_text(graph_.nodes.size(), "operator"),
+                                 count_text(steps_.size(), "step"));
   text += graph_.dead_nodes > 0 ? fmt::format(", and {} unused\n", graph_.dead_nodes) : "\n";
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     const Step& step = steps_[i];

@@ -6,6 +6,7 @@
 
 #include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
+#include "glueball/base/text.h"
 #include "glueball/engine/thread_state.h"
 #include "glueball/io/printable.h"
 #include "glueball/ops/private_draws.h"
@@ -94,11 +95,6 @@ struct Amount {
     bytes += count * size_of(parameter.dtype());
   }
 };
-
-std::string with_commas(std::int64_t number) {
-  return number < 1000 ? std::to_string(number)
-                       : fmt::format("{},{:03}", with_commas(number / 1000), number % 1000);
-}
 
 using Row = std::array<std::string, 5>;
 

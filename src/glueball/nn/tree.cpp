@@ -1,19 +1,12 @@
 #include "glueball/nn/tree.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/base/text.h"
 #include "glueball/engine/value.h"
 #include "glueball/nn/advice.h"
 
 namespace glueball {
 namespace {
-
-std::string joined(const std::vector<std::string>& parts) {
-  std::string text;
-  for (const std::string& part : parts) {
-    text += (&part == parts.data() ? "" : ", ") + part;
-  }
-  return text;
-}
 
 // Past this many characters, the remaining items are only counted.
 constexpr std::size_t longest_text = 200;
@@ -197,7 +190,7 @@ std::string to_string(const Tree& tree) {
 std::vector<Tree> Arguments::bind(std::string_view who, const std::vector<std::string>& names,
                                   std::size_t optional) const {
   const auto refuse = [&](const std::string& problem) {
-    fail<TypeError>("{}: it takes ({}), but {}", who, joined(names), problem);
+    fail<TypeError>("{}: it takes ({}), but {}", who, comma_list(names), problem);
   };
   if (positional.size() > names.size()) {
     refuse(fmt::format("was given {} arguments", positional.size()));

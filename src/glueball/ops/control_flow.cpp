@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "glueball/base/fail.h"
+#include "glueball/base/text.h"
 #include "glueball/engine/pretence.h"
 #include "glueball/ops/control_flow_tracer.h"
 #include "glueball/ops/creation.h"
@@ -23,9 +24,7 @@ ControlFlowTracer* tracer() {
   return whole != nullptr ? whole->control_flow() : nullptr;
 }
 
-std::string counted(const Tensors& tensors) {
-  return fmt::format("{} tensor{}", tensors.size(), tensors.size() == 1 ? "" : "s");
-}
+std::string counted(const Tensors& tensors) { return count_text(tensors.size(), "tensor"); }
 
 void check_defined(std::string_view who, std::string_view what, const Tensors& tensors) {
   for (std::size_t i = 0; i < tensors.size(); ++i) {

@@ -1,6 +1,7 @@
 #include "glueball/ops/equation.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/base/text.h"
 
 namespace glueball::engine {
 namespace {
@@ -70,8 +71,7 @@ Equation parse_equation(std::string_view text, const Dims& ranks) {
   std::string_view rest = text.substr(0, arrow);
   const std::int64_t terms = 1 + std::count(rest.begin(), rest.end(), ',');
   if (terms != std::ssize(ranks)) {
-    fail("einsum: '{}' is for {} operand{}, but got {}", text, terms, terms == 1 ? "" : "s",
-         ranks.size());
+    fail("einsum: '{}' is for {}, but got {}", text, count_text(terms, "operand"), ranks.size());
   }
   Equation equation;
   std::string letters;

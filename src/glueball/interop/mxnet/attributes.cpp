@@ -3,17 +3,12 @@
 #include <charconv>
 
 #include "glueball/base/fail.h"
+#include "glueball/base/text.h"
 
 namespace glueball::mxnet {
 namespace {
 
 constexpr std::string_view none = "None";
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
 
 template <class T>
 std::optional<T> parse_number(std::string_view text) {
@@ -48,53 +43,29 @@ bool is_hint(std::string_view key) {
 }  // namespace
 
 Attributes::Attributes(std::string owner, AttributeMap values)
-    : owner_(std::move(owner)), values_(std::move(values)) {}
+    : AttributeReader(std::move(owner)), values_(std::move(values)) {}
 
 bool Attributes::has(Key key) const {
   const auto found = values_.find(std::string(key));
   return found != values_.end() && trimmed(found->second) != none;
 }
 
-std::optional<std::string_view> Attributes::read(Key key) {
+std::optional<std::string_view> Attributes::optional_text(Key key) {
   read_.emplace(key);
   return has(key) ? std::optional(trimmed(values_.at(std::string(key)))) : std::nullopt;
-}
-
-void Attributes::require(Key key) const {
-  if (!has(key)) {
-    fail<FormatError>("the attribute '{}' is missing", key);
-  }
-}
-
-void Attributes::check(bool holds, Key key, std::string_view expected) const {
-  if (!holds) {
-    const auto found = values_.find(std::string(key));
-    fail<FormatError>("the attribute '{}' is {}, but must be {}", key,
-                      found == values_.end() ? "missing" : fmt::format("'{:.80}'", found->second),
-                      expected);
-  }
 }
 
 bool Attributes::flag(Key key, bool fallback) { return optional_flag(key).value_or(fallback); }
 
 std::optional<bool> Attributes::optional_flag(Key key) {
-  const std::optional<std::string_view> text = read(key);
+  const std::optional<std::string_view> text = optional_text(key);
   const std::optional<bool> value = text ? parse_flag(*text) : std::nullopt;
   check(!text || value, key, "True or False");
   return value;
 }
 
-std::int64_t Attributes::integer(Key key) {
-  require(key);
-  return integer(key, 0);
-}
-
-std::int64_t Attributes::integer(Key key, std::int64_t fallback) {
-  return optional_integer(key).value_or(fallback);
-}
-
 std::optional<std::int64_t> Attributes::optional_integer(Key key) {
-  const std::optional<std::string_view> text = read(key);
+  const std::optional<std::string_view> text = optional_text(key);
   const auto value = text ? parse_number<std::int64_t>(*text) : std::nullopt;
   check(!text || value, key, "an integer");
   return value;
@@ -104,22 +75,15 @@ std::optional<std::int64_t> Attributes::optional_integer(Key key, std::int64_t f
   return values_.contains(std::string(key)) ? optional_integer(key) : fallback;
 }
 
-double Attributes::real(Key key) {
-  require(key);
-  return real(key, 0);
-}
-
-double Attributes::real(Key key, double fallback) { return optional_real(key).value_or(fallback); }
-
 std::optional<double> Attributes::optional_real(Key key) {
-  const std::optional<std::string_view> text = read(key);
+  const std::optional<std::string_view> text = optional_text(key);
   const auto value = text ? parse_number<double>(*text) : std::nullopt;
   check(!text || value, key, "a number");
   return value;
 }
 
 std::optional<std::vector<std::string_view>> Attributes::items(Key key) {
-  const std::optional<std::string_view> text = read(key);
+  const std::optional<std::string_view> text = optional_text(key);
   if (!text) {
     return std::nullopt;
   }
@@ -178,15 +142,8 @@ std::vector<double> Attributes::reals(Key key, const std::vector<double>& fallba
   return values;
 }
 
-DType Attributes::dtype(Key key) {
-  require(key);
-  return dtype(key, DType::float32);
-}
-
-DType Attributes::dtype(Key key, DType fallback) { return optional_dtype(key).value_or(fallback); }
-
 std::optional<DType> Attributes::optional_dtype(Key key) {
-  const std::optional<std::string_view> text = read(key);
+  const std::optional<std::string_view> text = optional_text(key);
   for (const DType dtype : all_dtypes) {
     if (text == to_string(dtype)) {
       return dtype;
@@ -196,31 +153,6 @@ std::optional<DType> Attributes::optional_dtype(Key key) {
   return std::nullopt;
 }
 
-std::string Attributes::text(Key key) {
-  require(key);
-  return text(key, "");
-}
-
-std::string Attributes::text(Key key, std::string_view fallback) {
-  return std::string(read(key).value_or(fallback));
-}
-
-std::string_view Attributes::choice(Key key, std::initializer_list<std::string_view> supported) {
-  const std::string_view value = read(key).value_or(*supported.begin());
-  const auto* const found = std::find(supported.begin(), supported.end(), value);
-  if (found == supported.end()) {
-    refuse(key);
-    return *supported.begin();
-  }
-  return *found;
-}
-
-std::string_view Attributes::required_choice(Key key,
-                                             std::initializer_list<std::string_view> supported) {
-  require(key);
-  return choice(key, supported);
-}
-
 void Attributes::ignore(std::initializer_list<Key> keys) {
   for (const Key key : keys) {
     read_.emplace(key);
@@ -228,19 +160,25 @@ void Attributes::ignore(std::initializer_list<Key> keys) {
 }
 
 void Attributes::refuse(Key key) {
-  refuse_because(fmt::format("the operator '{}' with {}={:.80}", owner_, key, text(key, none)));
+  refuse_because(fmt::format("the operator '{}' with {}={:.80}", owner(), key, text(key, none)));
 }
 
-void Attributes::refuse_because(std::string reason) { refusals_.push_back(std::move(reason)); }
+std::optional<std::string> Attributes::shown(Key key) const {
+  const auto found = values_.find(std::string(key));
+  if (found == values_.end()) {
+    return std::nullopt;
+  }
+  return fmt::format("'{:.80}'", found->second);
+}
 
-std::vector<std::string> Attributes::unsupported() const {
-  std::vector<std::string> reasons = refusals_;
+std::vector<Attributes::Key> Attributes::unread() const {
+  std::vector<Key> keys;
   for (const auto& [key, value] : values_) {
     if (!read_.contains(key) && !is_hint(key)) {
-      reasons.push_back(fmt::format("the attribute '{}' of the operator '{}'", key, owner_));
+      keys.emplace_back(key);
     }
   }
-  return reasons;
+  return keys;
 }
 
 std::optional<DType> dtype_with_code(std::int64_t code) {

@@ -38,7 +38,7 @@ std::string value_text(const AttributeProto& attribute) {
 }  // namespace
 
 Attributes::Attributes(std::string owner, std::span<const AttributeProto> values)
-    : owner_(std::move(owner)), values_(values), read_(values.size()) {}
+    : AttributeReader(std::move(owner)), values_(values), read_(values.size()) {}
 
 const AttributeProto* Attributes::find(Key key) const {
   const auto found = std::find_if(values_.begin(), values_.end(),
@@ -53,24 +53,9 @@ const AttributeProto* Attributes::read(Key key, int type, std::string_view expec
   return found;
 }
 
-void Attributes::require(Key key) const {
-  if (!has(key)) {
-    fail<FormatError>("the attribute '{}' is missing", key);
-  }
-}
-
 bool Attributes::has(Key key) const { return find(key) != nullptr; }
 
 bool Attributes::flag(Key key, bool fallback) { return integer(key, fallback ? 1 : 0) != 0; }
-
-std::int64_t Attributes::integer(Key key) {
-  require(key);
-  return integer(key, 0);
-}
-
-std::int64_t Attributes::integer(Key key, std::int64_t fallback) {
-  return optional_integer(key).value_or(fallback);
-}
 
 std::optional<std::int64_t> Attributes::optional_integer(Key key) {
   const AttributeProto* found = read(key, number(Type::integer), "an integer");
@@ -87,13 +72,6 @@ int Attributes::axis(Key key, int fallback) {
   check(std::in_range<int>(value), key, "within 32 bits");
   return static_cast<int>(value);
 }
-
-double Attributes::real(Key key) {
-  require(key);
-  return real(key, 0);
-}
-
-double Attributes::real(Key key, double fallback) { return optional_real(key).value_or(fallback); }
 
 std::optional<double> Attributes::optional_real(Key key) {
   const AttributeProto* found = read(key, number(Type::real), "a float");
@@ -130,13 +108,6 @@ std::vector<std::string> Attributes::texts(Key key) {
   return found != nullptr ? found->texts : std::vector<std::string>();
 }
 
-DType Attributes::dtype(Key key) {
-  require(key);
-  return dtype(key, DType::float32);
-}
-
-DType Attributes::dtype(Key key, DType fallback) { return optional_dtype(key).value_or(fallback); }
-
 std::optional<DType> Attributes::optional_dtype(Key key) {
   const std::optional<std::int64_t> code = optional_integer(key);
   const std::optional<DType> known = code ? dtype_with_code(*code) : std::nullopt;
@@ -146,23 +117,9 @@ std::optional<DType> Attributes::optional_dtype(Key key) {
   return known;
 }
 
-std::string Attributes::text(Key key) {
-  require(key);
-  return text(key, "");
-}
-
-std::string Attributes::text(Key key, std::string_view fallback) {
+std::optional<std::string_view> Attributes::optional_text(Key key) {
   const AttributeProto* found = read(key, number(Type::text), "a string");
-  return found != nullptr ? found->texts[0] : std::string(fallback);
-}
-
-std::string_view Attributes::choice(Key key, std::initializer_list<std::string_view> supported) {
-  const auto* found = std::find(supported.begin(), supported.end(), text(key, *supported.begin()));
-  if (found == supported.end()) {
-    refuse(key);
-    return *supported.begin();
-  }
-  return *found;
+  return found != nullptr ? std::optional<std::string_view>(found->texts[0]) : std::nullopt;
 }
 
 Tensor Attributes::tensor(Key key) {
@@ -193,28 +150,23 @@ void Attributes::refuse(Key key) {
   const AttributeProto* found = find(key);
   ignore({key});
   refuse_because(found != nullptr
-                     ? fmt::format("the operator '{}' with {}={}", owner_, key, value_text(*found))
-                     : fmt::format("the operator '{}' without {}", owner_, key));
+                     ? fmt::format("the operator '{}' with {}={}", owner(), key, value_text(*found))
+                     : fmt::format("the operator '{}' without {}", owner(), key));
 }
 
-void Attributes::refuse_because(std::string reason) { refusals_.push_back(std::move(reason)); }
-
-void Attributes::check(bool holds, Key key, std::string_view expected) const {
-  if (!holds) {
-    const AttributeProto* found = find(key);
-    fail<FormatError>("the attribute '{}' is {}, but must be {}", key,
-                      found != nullptr ? value_text(*found) : "absent", expected);
-  }
+std::optional<std::string> Attributes::shown(Key key) const {
+  const AttributeProto* found = find(key);
+  return found != nullptr ? std::optional(value_text(*found)) : std::nullopt;
 }
 
-std::vector<std::string> Attributes::unsupported() const {
-  std::vector<std::string> reasons = refusals_;
+std::vector<Attributes::Key> Attributes::unread() const {
+  std::vector<Key> keys;
   for (std::size_t i = 0; i < values_.size(); ++i) {
     if (!read_[i]) {
-      reasons.push_back(fmt::format("the attribute '{}' of '{}'", values_[i].name, owner_));
+      keys.emplace_back(values_[i].name);
     }
   }
-  return reasons;
+  return keys;
 }
 
 }  // namespace glueball::onnx

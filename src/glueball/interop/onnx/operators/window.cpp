@@ -1,5 +1,6 @@
 #include "glueball/interop/onnx/operators/window.h"
 
+#include "glueball/base/text.h"
 #include "glueball/interop/onnx/operators/support.h"
 
 namespace glueball::onnx {
@@ -15,14 +16,6 @@ Dims or_default(std::string_view key, const Dims& given, std::size_t count, std:
 
 bool are_counts(const Dims& values, std::int64_t least) {
   return std::ranges::all_of(values, [=](auto n) { return n >= least && n <= largest_count; });
-}
-
-std::string joined(const Dims& sizes) {
-  std::string text;
-  for (const std::int64_t size : sizes) {
-    text += fmt::format("{}{}", text.empty() ? "" : "x", size);
-  }
-  return text;
 }
 
 }  // namespace
@@ -83,7 +76,7 @@ Dims Window::kernel_of(const Tensor& weight) const {
 
 std::string Window::settings() const {
   const bool is_strided = given_.strides != Dims(given_.strides.size(), 1);
-  return joined(kernel()) + (is_strided ? '/' + joined(given_.strides) : "");
+  return window_text(kernel()) + (is_strided ? '/' + window_text(given_.strides) : "");
 }
 
 }  // namespace glueball::onnx
