@@ -2,8 +2,10 @@
 
 #include "cli/terminal.h"
 #include "glueball/base/fail.h"
+#include "glueball/base/text.h"
 #include "glueball/io/json.h"
 #include "glueball/io/printable.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::cli {
 namespace {
@@ -11,14 +13,6 @@ namespace {
 using io::Json;
 
 constexpr std::size_t parameters_shown = 20;
-
-std::string with_commas(std::uint64_t number) {
-  std::string text = std::to_string(number);
-  for (std::ptrdiff_t place = std::ssize(text) - 3; place > 0; place -= 3) {
-    text.insert(place, ",");
-  }
-  return text;
-}
 
 std::vector<std::string> row_of(const Described& value) {
   return {value.name, std::string(value.dtype ? to_string(*value.dtype) : "?"),

@@ -11,6 +11,7 @@
 #include "glueball/ops/operators.h"
 #include "glueball/ops/rearranging.h"
 #include "glueball/ops/shape.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::cli {
 namespace {

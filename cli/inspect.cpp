@@ -6,10 +6,12 @@
 #include "glueball/interop/mxnet/arrays.h"
 #include "glueball/interop/native/container.h"
 #include "glueball/interop/open_file.h"
+#include "glueball/interop/saved_model.h"
 #include "glueball/io/file.h"
 #include "glueball/params/archive.h"
 #include "glueball/symbol/graph.h"
 #include "glueball/symbol/operation.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::cli {
 namespace {

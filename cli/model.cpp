@@ -2,9 +2,11 @@
 
 #include "cli/terminal.h"
 #include "glueball/base/fail.h"
+#include "glueball/interop/saved_model.h"
 #include "glueball/ops/creation.h"
 #include "glueball/ops/random.h"
 #include "glueball/symbol/graph.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::cli {
 namespace {

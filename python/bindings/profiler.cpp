@@ -17,7 +17,9 @@ nb::list rows_of(const Profiler& profiler) {
   return rows;
 }
 
-void write(const Profiler& profiler, const FilePath& path) { write_trace(profiler, path.text); }
+void write(const Profiler& profiler, const FilePath& path) {
+  save_chrome_trace(profiler, path.text);
+}
 
 }  // namespace
 

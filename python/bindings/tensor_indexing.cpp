@@ -40,7 +40,7 @@ Index to_index(nb::handle entry) {
     return Slice(to_bound(slice->start), to_bound(slice->stop), to_bound(slice->step).value_or(1));
   }
   if (entry.is_none()) {
-    return new_axis;
+    return newaxis;
   }
   if (entry.ptr() == Py_Ellipsis) {
     return ellipsis;

@@ -14,7 +14,7 @@ namespace {
 
 io::Json trace_of(const Profiler& profiler) {
   const TemporaryFolder folder;
-  write_trace(profiler, folder / "trace.json");
+  save_chrome_trace(profiler, folder / "trace.json");
   return io::Json::parse(read_bytes(folder / "trace.json"));
 }
 
@@ -45,7 +45,7 @@ TEST(ChromeTrace, IsValidWithNoEvents) {
 TEST(ChromeTrace, AMissingFolderRaises) {
   const TemporaryFolder folder;
   EXPECT_TRUE(
-      raises<FileError>([&] { write_trace(Profiler(), folder / "no/t.json"); }, {"t.json"}));
+      raises<FileError>([&] { save_chrome_trace(Profiler(), folder / "no/t.json"); }, {"t.json"}));
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ TEST_P(Indexing, TheAxesOfIndexTensorsGoWhereNumPyPutsThem) {
   EXPECT_TRUE(holds(x[{Slice(), 1, ids}], {2, 2}, {7, 4, 19, 16}));
   EXPECT_TRUE(holds(x[{1, Slice(), ids}], {2, 3}, {15, 19, 23, 12, 16, 20}));
   EXPECT_TRUE(holds(x[{Slice(), 1, ellipsis, ids}], {2, 2}, {7, 19, 4, 16}));
-  EXPECT_TRUE(holds(x[{Slice(), 1, new_axis, ids}], {2, 2, 1}, {7, 19, 4, 16}));
+  EXPECT_TRUE(holds(x[{Slice(), 1, newaxis, ids}], {2, 2, 1}, {7, 19, 4, 16}));
   EXPECT_TRUE(holds(x[{Slice(), asarray({true, false, true}), ids}], {2, 2}, {3, 8, 15, 20}));
 }
 
@@ -124,7 +124,7 @@ TEST_P(Indexing, MalformedIndicesRaise) {
   EXPECT_TRUE(raises<ValueError>([&] { assign(x, 0, 256); }, {"256", "uint8"}));
   EXPECT_TRUE(raises<ValueError>([&] { take_along_axis(x, pair); }, {"(2,)", "(2, 3)"}));
   EXPECT_TRUE(
-      raises<ValueError>([&] { take_along_axis(x, x[{0, ellipsis, new_axis}]); }, {"axis 0"}));
+      raises<ValueError>([&] { take_along_axis(x, x[{0, ellipsis, newaxis}]); }, {"axis 0"}));
   EXPECT_TRUE(raises<TypeError>([&] { take(x, asarray({true})); }, {"take", "bool"}));
   EXPECT_TRUE(raises<TypeError>([&] { index_add(x, pair, 0.5); }, {"index_add", "uint8"}));
 }
@@ -169,7 +169,7 @@ TEST(ThreadedIndexing, RepeatedIndicesAddAndOverwriteInTheirOrder) {
     for_each_thread_count([&] {
       Tensor x = zeros({7, width});
       EXPECT_TRUE(same_bits(index_add(x, ids, values), asarray(sums, {7, width})));
-      const Tensor each = contiguous(broadcast_to(ids[{ellipsis, new_axis}], {count, width}));
+      const Tensor each = contiguous(broadcast_to(ids[{ellipsis, newaxis}], {count, width}));
       EXPECT_TRUE(same_bits(scatter_add(x, each, values, 0), asarray(sums, {7, width})));
       EXPECT_TRUE(same_bits(assign(x, ids, values), asarray(lasts, {7, width})));
       EXPECT_TRUE(same_bits(take(values, count - 1 - arange(count)), values[Slice({}, {}, -1)]));

@@ -86,7 +86,7 @@ std::vector<Index> random_indices(Dice& dice, const Tensor& x) {
     indices.push_back(random_index(dice, x, axis));
   }
   if (dice.one_in(5)) {
-    indices.insert(indices.end(), {ellipsis, new_axis});
+    indices.insert(indices.end(), {ellipsis, newaxis});
   }
   return indices;
 }

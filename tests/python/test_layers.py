@@ -116,7 +116,7 @@ def test_a_layer_keeps_16_bits_and_does_not_cut_the_graph(make):
     ("message", "call"),
     [
         ("'rleu'; choose from elu, gelu", lambda: nn.Activation("rleu")),
-        ("alpha must be finite", lambda: nn.LeakyReLU(np.nan)),
+        ("slope must be finite", lambda: nn.LeakyReLU(np.nan)),
         (r"alpha to have shape \(4,\)", lambda: nn.PReLU(in_channels=3)(images(1))),
         ("axis 1", lambda: nn.PReLU(in_channels=3)(counting(3))),
         ("only for a transposed", lambda: nn.Conv2D(1, 1, output_padding=1)),

@@ -147,7 +147,7 @@ def test_augmented_batches_do_not_depend_on_workers_or_on_python_steps():
         (lambda x: transforms.random_crop(9, 9, padding=1)(x), r"cannot cut \(9, 9\)"),
         (
             lambda x: transforms.random_crop(2, 2, padding=1, fill=300)(x),
-            "cannot hold the fill 300",
+            "cannot hold the value 300",
         ),
         (lambda x: transforms.random_crop(2, 2, mode="edge", fill=1), "constant mode"),
         (lambda x: transforms.random_resized_crop(2, 2, scale=(1, 0.5)), "scale must"),

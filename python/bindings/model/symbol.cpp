@@ -13,6 +13,7 @@
 #include "glueball/interop/native/symbol_writer.h"
 #include "glueball/io/printable.h"
 #include "glueball/symbol/graph.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::python {
 namespace {

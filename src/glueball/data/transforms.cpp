@@ -36,11 +36,11 @@ Tensor crop_anywhere(const Tensor& image, std::int64_t height, std::int64_t widt
   return image[{Slice(top, top + height), Slice(left, left + width)}];
 }
 
-/// `fill` as a scalar of `dtype`, which must be able to hold it.
-Tensor fill_for(DType dtype, double fill) {
-  Tensor scalar = astype(asarray(fill), dtype);
-  if (!is_floating(dtype) && scalar.item<double>() != fill) {
-    fail("random_crop: an image of {} cannot hold the fill {}", dtype, fill);
+/// `value` as a scalar of `dtype`, which must be able to hold it.
+Tensor fill_for(DType dtype, double value) {
+  Tensor scalar = astype(asarray(value), dtype);
+  if (!is_floating(dtype) && scalar.item<double>() != value) {
+    fail("random_crop: an image of {} cannot hold the value {}", dtype, value);
   }
   return scalar;
 }
@@ -142,8 +142,8 @@ Transform random_crop(std::int64_t height, std::int64_t width, const RandomCropO
   if (options.padding < 0 || options.padding > max_side) {
     fail("random_crop: padding must be from 0 to {}, not {}", max_side, options.padding);
   }
-  if (options.fill != 0 && options.mode != PadMode::constant) {
-    fail("random_crop: fill needs the constant mode");
+  if (options.value != 0 && options.mode != PadMode::constant) {
+    fail("random_crop: value needs the constant mode");
   }
   return [=](const Tensor& image) {
     const Dims dims = image_dims("random_crop", image);
@@ -156,7 +156,7 @@ Transform random_crop(std::int64_t height, std::int64_t width, const RandomCropO
     Tensor padded = image;
     if (margin > 0) {
       padded = options.mode == PadMode::constant
-                   ? pad(image, widths, fill_for(image.dtype(), options.fill))
+                   ? pad(image, widths, fill_for(image.dtype(), options.value))
                    : pad(image, widths, options.mode);
     }
     Draw draw(2);

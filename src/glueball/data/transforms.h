@@ -36,7 +36,7 @@ struct RandomCropOptions {
   std::int64_t padding = 0;
   PadMode mode = PadMode::constant;
   /// Their value, if the mode is constant.
-  double fill = 0;
+  double value = 0;
 };
 
 /// A part of the image, at any place with equal probability.

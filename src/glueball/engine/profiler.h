@@ -59,7 +59,7 @@ class Profiler {
   /// Pauses. It does nothing to a stopped profiler.
   void stop();
 
-  /// The events, in the order in which they ended. `write_trace` puts them in a file.
+  /// The events, in the order in which they ended. `save_chrome_trace` puts them in a file.
   std::vector<ProfileEvent> events() const;
   /// How many events were not kept.
   std::int64_t dropped_events() const;

@@ -16,8 +16,8 @@
 #include "glueball/hybrid/region.h"
 #include "glueball/io/progress.h"
 #include "glueball/ops/random.h"
+#include "glueball/params/part.h"
 #include "glueball/train/host_numbers.h"
-#include "glueball/train/part.h"
 #include "glueball/train/replicas.h"
 
 namespace glueball {

@@ -6,7 +6,7 @@
 #include "glueball/base/fail.h"
 #include "glueball/fit/log.h"
 #include "glueball/io/file_error.h"
-#include "glueball/train/part.h"
+#include "glueball/params/part.h"
 
 namespace glueball::fitting {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "glueball/engine/block_path.h"
 #include "glueball/engine/timer.h"
-#include "glueball/kernels/target.h"
+#include "glueball/kernels/target_generation.h"
 
 namespace glueball::hybrid {
 namespace {

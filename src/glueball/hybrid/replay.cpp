@@ -5,7 +5,7 @@
 
 #include "glueball/engine/assumption.h"
 #include "glueball/hybrid/graph.h"
-#include "glueball/kernels/target.h"
+#include "glueball/kernels/target_generation.h"
 #include "glueball/kernels/visit_element.h"
 
 namespace glueball::hybrid {

@@ -8,6 +8,7 @@
 #include "glueball/interop/onnx/export/model.h"
 #include "glueball/interop/onnx/model.h"
 #include "glueball/interop/open_file.h"
+#include "glueball/interop/saved_model.h"
 #include "glueball/io/file.h"
 #include "glueball/ops/landmarks.h"
 #include "glueball/symbol/invoke.h"

@@ -4,7 +4,8 @@
 #include <iosfwd>
 #include <string>
 
-#include "glueball/interop/saved_model.h"
+#include "glueball/interop/import_options.h"
+#include "glueball/symbol/symbol_block.h"
 #include "glueball/symbol/trace.h"
 
 namespace glueball {
@@ -29,9 +30,6 @@ nn::SymbolBlock import_model(const std::string& path, const ImportOptions& optio
 nn::SymbolBlock import_model(std::istream& model, const ImportOptions& options = {});
 nn::SymbolBlock import_model(std::istream& graph, std::istream& weights,
                              const ImportOptions& options = {});
-
-/// What `import_model` reads before it makes a block, for a program that only looks at a model.
-SavedModel read_model(const std::string& path, const ImportOptions& options = {});
 
 namespace symbol {
 

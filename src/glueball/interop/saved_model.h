@@ -22,6 +22,9 @@ struct SavedModel {
   std::optional<int> epoch;
 };
 
+/// What `import_model` reads before it makes a block.
+SavedModel read_model(const std::string& path, const ImportOptions& options = {});
+
 /// `model` cut at the outputs of `options`, with its inputs chosen, with a dtype for each variable
 /// that one follows for, and with only the weights that it needs, in those dtypes.
 SavedModel resolve(const SavedModel& model, const ImportOptions& options);

@@ -28,7 +28,7 @@ Json to_json(const ProfileEvent& event) {
 
 }  // namespace
 
-void write_trace(const Profiler& profiler, const std::string& path) {
+void save_chrome_trace(const Profiler& profiler, const std::string& path) {
   const Json notes = Json::Object{{"dropped_events", profiler.dropped_events()}};
   io::write_file(path, [&](std::ostream& out) {
     // Event by event, because a whole trace as one value would take many times its size.

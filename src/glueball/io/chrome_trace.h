@@ -8,6 +8,6 @@ namespace glueball {
 
 /// Writes the events of `profiler` to `path` in Chrome's trace format, which Perfetto also shows.
 /// If that fails, an older file stays whole.
-void write_trace(const Profiler& profiler, const std::string& path);
+void save_chrome_trace(const Profiler& profiler, const std::string& path);
 
 }  // namespace glueball

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "glueball/kernels/pack_memory.h"
-#include "glueball/kernels/target.h"
+#include "glueball/kernels/target_generation.h"
 
 namespace glueball::kernels {
 namespace {

@@ -5,6 +5,7 @@
 #include <hwy/targets.h>
 
 #include "glueball/base/fail.h"
+#include "glueball/kernels/target_generation.h"
 
 namespace glueball {
 namespace {

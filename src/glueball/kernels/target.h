@@ -23,11 +23,4 @@ SimdTarget simd_target();
 /// Switches the process to one of `simd_targets()`. No other thread may be using the library.
 void set_simd_target(std::string_view name);
 
-namespace kernels {
-
-/// A number that changes with the target. Whatever caches a resolved kernel or a packed operand
-/// includes it in its key.
-int target_generation();
-
-}  // namespace kernels
 }  // namespace glueball

@@ -2,6 +2,7 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/models/conv_norm.h"
+#include "glueball/models/layouts.h"
 #include "glueball/models/support.h"
 #include "glueball/nn/pooling.h"
 #include "glueball/nn/sealed.h"

@@ -50,9 +50,9 @@ auto function_called(std::string_view name) {
 Activation::Activation(std::string_view name)
     : Activation(function_called(name), std::string(name)) {}
 
-LeakyReLU::LeakyReLU(double alpha)
-    : Activation([alpha](const Tensor& x) { return leaky_relu(x, alpha); },
-                 fmt::format("{}", finite("LeakyReLU: alpha", alpha))) {}
+LeakyReLU::LeakyReLU(double slope)
+    : Activation([slope](const Tensor& x) { return leaky_relu(x, slope); },
+                 fmt::format("{}", finite("LeakyReLU: slope", slope))) {}
 
 ELU::ELU(double alpha)
     : Activation([alpha](const Tensor& x) { return elu(x, alpha); },

@@ -65,9 +65,9 @@ struct GELU : Activation {
       : Activation(options.approximate ? gelu_tanh : gelu, options.approximate ? "tanh" : "") {}
 };
 
-/// `x` where it is positive, and `alpha * x` elsewhere.
+/// `x` where it is positive, and `slope * x` elsewhere.
 struct LeakyReLU : Activation {
-  explicit LeakyReLU(double alpha = 0.01);
+  explicit LeakyReLU(double slope = 0.01);
 };
 
 /// `x` where it is positive, and `alpha * expm1(x)` elsewhere.

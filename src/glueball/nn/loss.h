@@ -208,7 +208,7 @@ class CosineEmbedding : public nn::Block {
 };
 
 /// Options of `CTC`.
-struct CTCLossOptions {
+struct CTCOptions {
   /// The class that stands for no label, which counts from the end if it is negative.
   std::int64_t blank = -1;
   /// Gives 0 instead of infinity for a sample that has too few frames for its labels.
@@ -219,7 +219,7 @@ struct CTCLossOptions {
 /// sample_weight)`, the last three optional.
 class CTC : public nn::Block {
  public:
-  using Options = CTCLossOptions;
+  using Options = CTCOptions;
 
   explicit CTC(const Options& options = {}) : options_(options) {}
 

@@ -209,7 +209,7 @@ Tensor scores_of(const Tensor& logits, const Tensor& states, const Tensor& lengt
 
 }  // namespace
 
-Tensor ctc_loss(const Tensor& logits, const Tensor& labels, const CTCOptions& options) {
+Tensor ctc_loss(const Tensor& logits, const Tensor& labels, const CTCLossOptions& options) {
   check_ranks(engine::layout_of(logits), engine::layout_of(labels));
   const Tensor frames = options.input_lengths.defined() ? options.input_lengths
                                                         : full({logits.size(0)}, logits.size(1));
@@ -222,8 +222,7 @@ Tensor ctc_loss(const Tensor& logits, const Tensor& labels, const CTCOptions& op
   const Tensor two_before = pad(states, {{0, 0}, {2, 0}}, PadMode::edge)[{Slice(), Slice(0, -2)}];
   const Tensor paths =
       engine::apply(SumPaths{}, scores_of(logits, states, frames), states != two_before);
-  const Tensor ended =
-      squeeze(take_along_axis(paths, frames[{Slice(), new_axis, new_axis}], 1), {1});
+  const Tensor ended = squeeze(take_along_axis(paths, frames[{Slice(), newaxis, newaxis}], 1), {1});
 
   // It ends on the last label or on the blank after that.
   const Tensor to_go = 2 * expand_dims(astype(length, DType::int64), 1) - arange(states.size(1));

@@ -9,7 +9,7 @@
 // NumPy's indexing, with gradients:
 //
 //   x[0]                    x[0]
-//   x[1:5, ..., None, ids]  x[{Slice(1, 5), ellipsis, new_axis, ids}]
+//   x[1:5, ..., None, ids]  x[{Slice(1, 5), ellipsis, newaxis, ids}]
 //   x[::-1]                 x[Slice({}, {}, -1)]
 //   x[0, :] = v             assign(x, {0, Slice()}, v)
 //   x[x < 0] = 0            assign(x, x < 0, 0)
@@ -36,7 +36,7 @@ inline constexpr Ellipsis ellipsis;
 
 /// Python's `None`: a new axis of size 1.
 struct NewAxis {};
-inline constexpr NewAxis new_axis;
+inline constexpr NewAxis newaxis;
 
 /// One of the entries between the brackets.
 class Index {

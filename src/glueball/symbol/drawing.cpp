@@ -4,6 +4,7 @@
 #include "glueball/io/printable.h"
 #include "glueball/symbol/operation.h"
 #include "glueball/symbol/value_table.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::symbol {
 namespace {

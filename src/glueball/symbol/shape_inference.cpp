@@ -5,6 +5,7 @@
 #include "glueball/symbol/invoke.h"
 #include "glueball/symbol/value_table.h"
 #include "glueball/symbol/variable_key.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::symbol {
 namespace {

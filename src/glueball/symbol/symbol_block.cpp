@@ -11,6 +11,7 @@
 #include "glueball/symbol/nesting.h"
 #include "glueball/symbol/shape_inference.h"
 #include "glueball/symbol/variable_key.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::nn {
 namespace {

@@ -4,10 +4,12 @@
 #include "glueball/nn/argument_names.h"
 #include "glueball/nn/sequential.h"
 #include "glueball/ops/private_draws.h"
+#include "glueball/params/part.h"
 #include "glueball/symbol/dynamic_axes.h"
 #include "glueball/symbol/graph_builder.h"
 #include "glueball/symbol/nesting.h"
 #include "glueball/symbol/primitive.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball {
 namespace {
@@ -97,17 +99,6 @@ std::vector<symbol::Variable> declare_parameters(const std::vector<Parameter>& u
     variables.push_back(symbol::variable_for(name->second, parameter));
   }
   return variables;
-}
-
-/// `store` without the layers that never ran, whose parameters still wait for a shape.
-ParameterStore initialized_part(const ParameterStore& store) {
-  const ParameterStore part;
-  for (const auto& [name, parameter] : store.items()) {
-    if (parameter.initialized()) {
-      part.root().share(name, parameter);
-    }
-  }
-  return part;
 }
 
 bool same_graph(const Graph& a, const Graph& b) {

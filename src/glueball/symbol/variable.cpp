@@ -1,6 +1,7 @@
 #include "glueball/symbol/variable.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::symbol {
 

@@ -7,7 +7,7 @@
 #include "glueball/io/file.h"
 #include "glueball/io/json.h"
 #include "glueball/params/archive.h"
-#include "glueball/train/part.h"
+#include "glueball/params/part.h"
 #include "glueball/train/rank_state.h"
 #include "glueball/train/replicas.h"
 #include "glueball/train/trainer.h"

@@ -11,7 +11,7 @@ const Rows rows = {
         [](const Dims&) { return Dims{2, 2}; }),
     moving_case(
         "index_by_slices", {6, 2, 7},
-        [](const Tensor& x) { return x[{Slice(1, -1), ellipsis, new_axis, Slice(5, {}, -2)}]; },
+        [](const Tensor& x) { return x[{Slice(1, -1), ellipsis, newaxis, Slice(5, {}, -2)}]; },
         {4, 2, 1, 3}, [](const Dims& i) { return Dims{1 + i[0], i[1], 5 - 2 * i[3]}; }),
     moving_case(
         "index_by_an_empty_slice", {3, 2}, [](const Tensor& x) { return x[Slice(2, 1)]; }, {0, 2},

@@ -8,6 +8,7 @@
 #include "glueball/interop/mxnet/graph_reader.h"
 #include "glueball/io/contents.h"
 #include "glueball/symbol/invoke.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::mxnet {
 namespace {

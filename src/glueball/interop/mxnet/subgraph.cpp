@@ -6,6 +6,7 @@
 #include "glueball/symbol/prune.h"
 #include "glueball/symbol/shape_inference.h"
 #include "glueball/symbol/value_table.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::mxnet {
 namespace {

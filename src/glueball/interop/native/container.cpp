@@ -8,6 +8,7 @@
 #include "glueball/interop/native/unsupported.h"
 #include "glueball/io/file.h"
 #include "glueball/params/archive.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::native {
 namespace {

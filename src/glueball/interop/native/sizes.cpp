@@ -2,6 +2,7 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/symbol/size_operations.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::native {
 namespace {

@@ -12,6 +12,7 @@
 #include "glueball/ops/registry.h"
 #include "glueball/symbol/graph.h"
 #include "glueball/symbol/primitive.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::native {
 namespace {

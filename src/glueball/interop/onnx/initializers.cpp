@@ -6,6 +6,7 @@
 #include "glueball/io/file.h"
 #include "glueball/ops/indexing.h"
 #include "glueball/ops/shape.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::onnx {
 namespace {

@@ -5,6 +5,7 @@
 #include "glueball/models/bert.h"
 #include "glueball/models/gpt2.h"
 #include "glueball/models/hub/settings.h"
+#include "glueball/models/layouts.h"
 #include "glueball/models/mobilenet.h"
 #include "glueball/models/resnet.h"
 #include "glueball/models/support.h"

@@ -6,6 +6,7 @@
 #include "glueball/base/fail.h"
 #include "glueball/models/bert.h"
 #include "glueball/models/gpt2.h"
+#include "glueball/models/layouts.h"
 #include "glueball/models/mobilenet.h"
 #include "glueball/models/resnet.h"
 #include "glueball/ops/creation.h"

@@ -11,6 +11,7 @@
 #include "glueball/ops/random.h"
 #include "glueball/ops/shape.h"
 #include "glueball/ops/softmax.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::mxnet {
 namespace {

@@ -1,21 +1,15 @@
 #include "glueball/interop/mxnet/operators/layer_support.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/base/text.h"
 #include "glueball/ops/rearranging.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::mxnet {
 namespace {
 
 /// MXNet keeps these attributes in 32 bits, and so no product of two can overflow.
 constexpr std::int64_t largest_count = std::numeric_limits<std::int32_t>::max();
-
-std::string joined(const Dims& sizes) {
-  std::string text;
-  for (const std::int64_t size : sizes) {
-    text += fmt::format("{}{}", text.empty() ? "" : "x", size);
-  }
-  return text;
-}
 
 }  // namespace
 
@@ -61,8 +55,9 @@ Dims Window::per_axis(Op& op, Op::Key key, std::int64_t least) const {
 }
 
 std::string Window::settings() const {
-  return stride == Dims(stride.size(), 1) ? joined(kernel)
-                                          : fmt::format("{}/{}", joined(kernel), joined(stride));
+  return stride == Dims(stride.size(), 1)
+             ? window_text(kernel)
+             : fmt::format("{}/{}", window_text(kernel), window_text(stride));
 }
 
 Tensor Window::to_channels_first(const Tensor& x) const {

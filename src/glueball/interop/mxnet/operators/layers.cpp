@@ -9,6 +9,7 @@
 #include "glueball/ops/random.h"
 #include "glueball/ops/shape.h"
 #include "glueball/ops/unchanged.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::mxnet {
 namespace {

@@ -18,6 +18,7 @@
 #include "glueball/ops/softmax.h"
 #include "glueball/ops/sorting.h"
 #include "glueball/ops/unchanged.h"
+#include "glueball/symbol/variable_support.h"
 
 // A head returns a prediction. With its label it passes back the gradient of a loss that it never
 // computes, and without one it is an ordinary operator.

@@ -14,6 +14,7 @@
 #include "glueball/ops/reduction.h"
 #include "glueball/ops/sample_norms.h"
 #include "glueball/ops/shape.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::mxnet {
 namespace {

@@ -7,6 +7,7 @@
 #include "glueball/ops/random.h"
 #include "glueball/ops/recurrence.h"
 #include "glueball/ops/shape.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::mxnet {
 namespace {

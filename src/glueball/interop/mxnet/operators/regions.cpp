@@ -86,8 +86,8 @@ struct PositionPooling {
 
   Edges edges_of(const Tensor& boxes, int axis, Size size) const {
     const Tensor rounded = trunc(boxes + copysign(0.5, boxes));
-    const Tensor start = rounded[{Slice(), axis, new_axis}] * scale;
-    const Tensor end = (rounded[{Slice(), axis + 2, new_axis}] + 1) * scale;
+    const Tensor start = rounded[{Slice(), axis, newaxis}] * scale;
+    const Tensor end = (rounded[{Slice(), axis + 2, newaxis}] + 1) * scale;
     const Tensor cuts = arange(bins + 1) * (maximum(end - start, 0.1) / bins) + start;
     const auto pixels = [&](const Tensor& at) { return clip(astype(at, DType::int64), 0, size); };
     return {.first = pixels(floor(cuts[{Slice(), Slice(0, -1)}])),
@@ -101,9 +101,9 @@ struct PositionPooling {
     const Tensor group = floor_divide(arange(bins) * groups, bins);
     const Tensor channel =
         (reshape(arange(channels), {-1, 1, 1}) * groups + expand_dims(group, 1)) * groups + group;
-    const Tensor image = regions.images[{Slice(), new_axis, new_axis, new_axis}];
-    const auto down = [](const Tensor& y) { return y[{Slice(), new_axis, Slice(), new_axis}]; };
-    const auto across = [](const Tensor& u) { return u[{Slice(), new_axis, new_axis}]; };
+    const Tensor image = regions.images[{Slice(), newaxis, newaxis, newaxis}];
+    const auto down = [](const Tensor& y) { return y[{Slice(), newaxis, Slice(), newaxis}]; };
+    const auto across = [](const Tensor& u) { return u[{Slice(), newaxis, newaxis}]; };
 
     // Four entries of a table of running sums give any bin's sum, and float64 keeps its digits.
     const Tensor table = pad(cumulative_sum(cumulative_sum(astype(x[0], DType::float64), 2), 3),

@@ -6,6 +6,7 @@
 #include "glueball/interop/mxnet/operators/families.h"
 #include "glueball/interop/mxnet/operators/tensor_rules.h"
 #include "glueball/ops/rearranging.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::mxnet {
 namespace {

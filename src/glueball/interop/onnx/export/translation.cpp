@@ -10,6 +10,7 @@
 #include "glueball/symbol/graph_builder.h"
 #include "glueball/symbol/invoke.h"
 #include "glueball/symbol/size_operations.h"
+#include "glueball/symbol/variable_support.h"
 
 namespace glueball::onnx::exporting {
 namespace {

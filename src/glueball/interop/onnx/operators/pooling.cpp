@@ -82,7 +82,7 @@ Tensor maximum_positions(const Tensor& x, const Placement& windows, const Tensor
     std::reverse(spatial.begin(), spatial.end());
   }
   const Tensor numbers = reshape(arange(area), spatial);
-  const Tensor plane = (by_columns ? transpose(numbers) : numbers)[{new_axis, new_axis}];
+  const Tensor plane = (by_columns ? transpose(numbers) : numbers)[{newaxis, newaxis}];
   const Tensor best = argmax(unfold(detach(x), windows, pooled), -1, {.keepdims = true});
   const Tensor starts = reshape(arange(shape[0] * shape[1]) * area, {shape[0], shape[1]});
   return squeeze(take_along_axis(unfold(plane, windows, pooled), best), {-1}) +
