@@ -42,7 +42,7 @@ def run(folder, job=None, **options):
 
 
 def strict_lines(path):
-    lines = path.read_text().splitlines()
+    lines = path.read_text("utf-8").splitlines()
     return [json.loads(line, parse_constant=pytest.fail) for line in lines]
 
 

@@ -1,4 +1,4 @@
-"""Paths as people have them, and names in a model that a terminal would take for commands."""
+"""Paths and encodings as people have them, and names that could steer a terminal."""
 
 import json
 import os
@@ -35,6 +35,23 @@ def test_a_path_may_hold_any_characters(stem, tmp_path):
     with data.RecordWriter(folder / f"{stem}.rec") as writer:
         writer.write(b"record", key=5)
     assert data.RecordFile(folder / f"{stem}.rec").read(5) == b"record"
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("a.idx", lambda path: data.RecordFile(path.with_suffix(".rec"))),
+        ("a.idx", lambda path: mx.recordio.MXIndexedRecordIO(path, path.with_suffix(".rec"), "r")),
+        ("a.lst", lambda path: mx.image.ImageIter(1, (3, 2, 2), path_imglist=path)),
+        ("config.json", lambda path: gb.models.load_pretrained(path.parent)),
+        ("a.json", gb.symbol.load),
+    ],
+)
+def test_utf_16_is_refused_with_the_cure(name, read, tmp_path):
+    (tmp_path / "a.rec").touch()
+    (tmp_path / name).write_text("0\t0\n", encoding="utf-16")
+    with pytest.raises(gb.errors.FormatError, match=f"{name}: .*save it as UTF-8"):
+        read(tmp_path / name)
 
 
 @pytest.fixture

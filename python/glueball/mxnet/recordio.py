@@ -13,7 +13,7 @@ import numpy as np
 
 import glueball as gb
 from glueball import errors
-from glueball._files import replacing
+from glueball._files import read_lines, replacing
 from glueball.mxnet._missing import missing
 
 _Path = str | os.PathLike[str]
@@ -111,8 +111,7 @@ class MXIndexedRecordIO(MXRecordIO):
     def open(self) -> None:
         """Starts at the beginning of the file, and reads the index."""
         super().open()
-        text = "" if self.writable else Path(self.idx_path or "").read_text(encoding="utf-8-sig")
-        for line in filter(str.strip, text.splitlines()):
+        for line in () if self.writable else read_lines(self.idx_path or ""):
             try:
                 key, offset = line.rsplit(maxsplit=1)
                 self.idx[self.key_type(key)] = int(offset)

@@ -118,6 +118,9 @@ Json::Json(std::uint64_t value) : value_(value) {
 }
 
 Json Json::parse(std::string_view text) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    fail<FormatError>("this is UTF-16 text; save it as UTF-8");
+  }
   Builder builder;
   nlohmann::json::sax_parse(text.begin(), text.end(), &builder);
   return std::move(builder.root);

@@ -123,20 +123,27 @@ void add_member(zip_t* archive, const std::string& name, std::string_view bytes,
         zip_get_error(archive));
 }
 
+/// The bytes of an archive, and how many it unpacks to.
+struct Packed {
+  Source source;
+  std::uint64_t unpacked = 0;
+};
+
 // libzip seeks back to finish each member's header, so the archive is built in memory.
-Source pack(const std::vector<NamedTensor>& tensors, const NpzOptions& options) {
+Packed pack(const std::vector<NamedTensor>& tensors, const NpzOptions& options) {
   if (tensors.empty()) {
     // libzip writes nothing at all for an empty archive. This is the record that ends one.
     static constexpr std::array<char, 22> end_of_directory = {'P', 'K', 5, 6};
-    return source_of({end_of_directory.data(), end_of_directory.size()});
+    return {source_of({end_of_directory.data(), end_of_directory.size()})};
   }
   std::vector<std::string> members;
   members.reserve(tensors.size());
-  Source packed = source_of({});
-  Archive archive = open_archive(packed, ZIP_TRUNCATE);
+  Packed packed = {source_of({})};
+  Archive archive = open_archive(packed.source, ZIP_TRUNCATE);
   for (const NamedTensor& named : tensors) {
     locate_errors(named.name, [&] {
       members.push_back(encode_npy(named.tensor));
+      packed.unpacked += members.back().size();
       add_member(archive.get(), named.name, members.back(), options.compressed);
     });
   }
@@ -148,13 +155,17 @@ Source pack(const std::vector<NamedTensor>& tensors, const NpzOptions& options) 
   return packed;
 }
 
-void copy_source(zip_source_t* source, std::ostream& stream) {
+/// Returns the number of bytes.
+std::uint64_t copy_source(zip_source_t* source, std::ostream& stream) {
   check(zip_source_open(source) == 0, zip_source_error(source));
   std::vector<char> block(1 << 16);
+  std::uint64_t total = 0;
   while (const zip_int64_t count = zip_source_read(source, block.data(), block.size())) {
     check(count > 0, zip_source_error(source));
     stream.write(block.data(), count);
+    total += count;
   }
+  return total;
 }
 
 }  // namespace
@@ -214,8 +225,11 @@ std::vector<NamedTensor> load_npz(const std::string& path) {
 void save_npz(const std::string& path, const std::vector<NamedTensor>& tensors,
               const NpzOptions& options) {
   locate_errors(path, [&] {
-    const Source packed = pack(tensors, options);
-    write_file(path, [&](std::ostream& stream) { copy_source(packed.get(), stream); });
+    const Packed packed = pack(tensors, options);
+    write_file(path, [&](std::ostream& stream) {
+      // An archive past the reader's limit must not be written.
+      check_unpacked_size(copy_source(packed.source.get(), stream), packed.unpacked);
+    });
   });
 }
 

@@ -4,13 +4,13 @@ import os
 import random
 import warnings
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import glueball as gb
 from glueball import errors
+from glueball._files import read_lines
 from glueball.mxnet import _missing, recordio
 from glueball.mxnet.image import augmenters, image
 from glueball.mxnet.io import DataBatch, DataDesc, DataIter
@@ -21,11 +21,16 @@ _Path = str | os.PathLike[str]
 
 def _read_list(path: _Path) -> dict[int, tuple[Any, str]]:
     """The labels and the file on each line of a .lst file, by the number that starts it."""
-    lines = Path(path).read_text(encoding="utf-8-sig").splitlines()
-    rows = [line.strip().split("\t") for line in lines if line.strip()]
-    if short := [row for row in rows if len(row) < 3]:
-        raise errors.ValueError(f"{path}: {short[0]} is not a number, labels and a file, with tabs")
-    return {int(key): (list(map(float, labels)), name) for key, *labels, name in rows}
+    rows = {}
+    for line in read_lines(path):
+        try:
+            key, first, *others, name = line.split("\t")
+            rows[int(key)] = (list(map(float, [first, *others])), name)
+        except ValueError:
+            raise errors.FormatError(
+                f"{path}: {line!r} is not a number, labels and a file, with tabs"
+            ) from None
+    return rows
 
 
 class ImageIter(DataIter):
