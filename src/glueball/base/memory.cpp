@@ -15,15 +15,10 @@
 #include <new>
 #include <unordered_map>
 
+#include "glueball/base/sanitizer.h"
+
 namespace glueball {
 namespace {
-
-// A sanitizer can watch only the blocks that go back to the system.
-#if defined(__SANITIZE_ADDRESS__)
-constexpr bool reuse_blocks = false;
-#else
-constexpr bool reuse_blocks = true;
-#endif
 
 constexpr std::size_t largest_small_block = 16 << 10;
 constexpr std::size_t huge_page = 2 << 20;
@@ -232,7 +227,7 @@ const int fork_hook = LargeBlocks::hook_fork();
 }  // namespace
 
 void* allocate_block(std::size_t bytes) {
-  if (!reuse_blocks) {
+  if (addresses_are_watched) {
     return or_throw(system_allocate(std::max<std::size_t>(bytes, 1)));
   }
   return bytes <= largest_small_block ? small_blocks.allocate(bytes)
@@ -240,7 +235,7 @@ void* allocate_block(std::size_t bytes) {
 }
 
 void free_block(void* block, std::size_t bytes) noexcept {
-  if (!reuse_blocks) {
+  if (addresses_are_watched) {
     std::free(block);
   } else if (bytes <= largest_small_block) {
     small_blocks.free(block, bytes);

@@ -1,6 +1,7 @@
 #include "glueball/hybrid/plan.h"
 
 #include "glueball/base/float_environment.h"
+#include "glueball/base/sanitizer.h"
 #include "glueball/engine/execute.h"
 #include "glueball/engine/timer.h"
 #include "glueball/hybrid/pipelines.h"
@@ -58,14 +59,14 @@ class Execution {
  public:
   Execution(const Plan& plan, std::span<const Binding> bindings)
       : plan_(plan), bindings_(bindings), addresses_(bindings.size(), nullptr) {
-    if (plan.placement_.arena_bytes > 0) {
+    if (plan.placement_.arena_bytes > 0 && !addresses_are_watched) {
       arena_ = Buffer(plan.placement_.arena_bytes);
     }
     SmallVector<bool, 64> taken(bindings.size(), false);
     SmallVector<std::byte*, 32> homes;
     results_.reserve(plan.placement_.homes.size());
     for (const Home& home : plan.placement_.homes) {
-      homes.push_back(home.owner < 0 ? arena_.data() + home.arena_offset : provide(home, taken));
+      homes.push_back(home.owner < 0 ? temporary(home) : provide(home, taken));
     }
     for (std::size_t buffer = 0; buffer < bindings.size(); ++buffer) {
       const int home = plan.placement_.home_of[buffer];
@@ -95,6 +96,11 @@ class Execution {
     Buffer* donor = nullptr;
     Buffer fresh;
   };
+
+  std::byte* temporary(const Home& home) {
+    return addresses_are_watched ? watched_.emplace_back(home.bytes).data()
+                                 : arena_.data() + home.arena_offset;
+  }
 
   std::byte* provide(const Home& home, SmallVector<bool, 64>& taken) {
     Result& result = results_.emplace_back(Result{bindings_[home.owner].storage.get()});
@@ -200,6 +206,8 @@ class Execution {
   const Plan& plan_;
   std::span<const Binding> bindings_;
   Buffer arena_;
+  /// Takes the place of the arena, within which AddressSanitizer would see no overrun.
+  std::vector<Buffer> watched_;
   SmallVector<std::byte*, 64> addresses_;
   SmallVector<Result, 32> results_;
 };

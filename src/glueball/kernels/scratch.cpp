@@ -4,16 +4,13 @@
 #include <array>
 #include <utility>
 
+#include "glueball/base/sanitizer.h"
+
 namespace glueball::kernels {
 namespace {
 
-// A sanitizer has to see each block at the size that was asked for.
-#if defined(__SANITIZE_ADDRESS__)
-constexpr std::size_t most_bytes = 0;
-#else
 // A larger block would not stay in L2 anyway.
-constexpr std::size_t most_bytes = 1 << 20;
-#endif
+constexpr std::size_t most_bytes = addresses_are_watched ? 0 : 1 << 20;
 
 // A destructor that runs after the shelf's may still call a kernel.
 constinit thread_local bool shelf_is_gone = false;
