@@ -23,6 +23,8 @@ add_compile_options($<$<CONFIG:>:-O2>)
 
 # A compiler that fuses a multiply with an add on its own changes rounding from target to target.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# Clang blames us for the deprecated function that std::stable_sort calls in GCC 12's library.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 if(GLUEBALL_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()

@@ -41,3 +41,7 @@ add_executable(consumer install/consumer/main.cpp)
 target_link_libraries(consumer PRIVATE glueball::glueball)
 target_compile_options(consumer PRIVATE -O0)
 add_test(NAME consumer COMMAND consumer)
+
+if(GLUEBALL_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
+endif()

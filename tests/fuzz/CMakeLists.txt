@@ -1,0 +1,13 @@
+add_library(fuzz_support STATIC graphs.cpp harness.cpp mutations.cpp)
+target_include_directories(fuzz_support SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_link_libraries(fuzz_support PUBLIC test_support)
+
+add_custom_target(fuzzers)
+file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE fuzz_support)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name})
+endforeach()
