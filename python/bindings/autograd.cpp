@@ -49,7 +49,7 @@ Tensors gradients(nb::handle heads, nb::handle variables, nb::handle head_grads,
 
 void attach(TensorObject& self, std::string_view request) {
   attach_grad(self.tensor,
-              static_cast<GradReq>(choice("attach_grad", request, {"write", "add", "null"})));
+              static_cast<GradReq>(choice("grad_req", request, {"write", "add", "null"})));
   self.attached = true;
 }
 

@@ -24,7 +24,7 @@ void leave(const Context& /*context*/, const nb::args& /*exception*/) {
 }  // namespace
 
 void bind_context(nb::module_& module) {
-  nb::class_<Context>(module, "Context", "Sets a mode of this thread for a `with` block.")
+  nb::class_<Context>(module, "_Context", "Sets a mode of this thread for a `with` block.")
       .def("__enter__", enter)
       .def("__exit__", leave);
 }

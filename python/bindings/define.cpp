@@ -10,9 +10,9 @@ int choice(std::string_view who, std::string_view given,
   if (found == names.end()) {
     std::string listed;
     for (const std::string_view name : names) {
-      listed += fmt::format("{}\"{}\"", listed.empty() ? "" : ", ", name);
+      listed += fmt::format("{}'{}'", listed.empty() ? "" : ", ", name);
     }
-    fail("{}: \"{}\" is not one of {}", who, given, listed);
+    fail("{} must be one of {}, but is '{}'", who, listed, given);
   }
   return static_cast<int>(found - names.begin());
 }

@@ -31,8 +31,8 @@ Tensor aligned_bins(const Tensor& x, const Tensor& boxes, const Tensor& images,
 
 Tensor sampled(const Tensor& x, const Tensor& grid, std::string_view mode, std::string_view padding,
                bool align_corners) {
-  const int how = choice("grid_sample", mode, {"nearest", "linear"});
-  const int outside = choice("grid_sample", padding, {"zeros", "border", "reflection"});
+  const int how = choice("grid_sample: mode", mode, {"nearest", "linear"});
+  const int outside = choice("grid_sample: padding", padding, {"zeros", "border", "reflection"});
   return grid_sample(
       x, grid, {static_cast<Interpolation>(how), static_cast<GridPadding>(outside), align_corners});
 }

@@ -28,7 +28,7 @@ Tensors pieces(const Tensor& x, const std::variant<Size, Shape>& sections, int a
 
 Tensors grid(const nb::args& vectors, std::string_view indexing) {
   return meshgrid(to_tensors("meshgrid", vectors),
-                  static_cast<GridIndexing>(choice("meshgrid", indexing, {"xy", "ij"})));
+                  static_cast<GridIndexing>(choice("meshgrid: indexing", indexing, {"xy", "ij"})));
 }
 
 Tensor rolled(const Tensor& x, const Shape& shift, const std::optional<Dims>& axis) {
@@ -55,7 +55,7 @@ Tensor padded(const Tensor& x, const std::variant<Shape, std::vector<Shape>>& pa
     widths.push_back({width.front(), width.back()});
   }
   const auto mode =
-      static_cast<PadMode>(choice("pad", mode_name, {"constant", "edge", "reflect", "wrap"}));
+      static_cast<PadMode>(choice("pad: mode", mode_name, {"constant", "edge", "reflect", "wrap"}));
   if (value.tensor.defined() && mode != PadMode::constant) {
     fail("pad: constant_values has no use in the mode \"{}\"", mode_name);
   }

@@ -14,9 +14,10 @@ Tensor ordered(const Tensor& x, int axis, bool descending, bool /*stable*/) {
 
 Tensor places(const Tensor& sorted, const Operand& values, std::string_view side,
               const std::optional<Tensor>& sorter) {
-  return searchsorted(sorted, values,
-                      {.side = static_cast<Side>(choice("searchsorted", side, {"left", "right"})),
-                       .sorter = sorter.value_or(Tensor())});
+  return searchsorted(
+      sorted, values,
+      {.side = static_cast<Side>(choice("searchsorted: side", side, {"left", "right"})),
+       .sorter = sorter.value_or(Tensor())});
 }
 
 // `function(x)`, which needs the values of `x`.

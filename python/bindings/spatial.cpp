@@ -98,10 +98,11 @@ InterpolateOptions interpolate_options(const std::optional<Shape>& size,
                                        std::string_view mode, bool align_corners) {
   const Factors factors = scale_factor.value_or(std::vector<double>());
   const double* one = std::get_if<double>(&factors);
-  return {.size = size.value_or(Shape()),
-          .scale_factor = one != nullptr ? std::vector{*one} : std::get<1>(factors),
-          .mode = static_cast<Interpolation>(choice("interpolate", mode, {"nearest", "linear"})),
-          .align_corners = align_corners};
+  return {
+      .size = size.value_or(Shape()),
+      .scale_factor = one != nullptr ? std::vector{*one} : std::get<1>(factors),
+      .mode = static_cast<Interpolation>(choice("interpolate: mode", mode, {"nearest", "linear"})),
+      .align_corners = align_corners};
 }
 
 void bind_spatial(nb::module_& module) {

@@ -38,7 +38,7 @@ bool contains(const Tensor& x, const Operand& value) { return any(equal(x, value
 
 nb::module_ array_namespace(nb::handle /*self*/, std::optional<std::string_view> version) {
   if (version) {
-    choice("__array_namespace__", *version, {"2021.12", "2022.12", "2023.12", "2024.12"});
+    choice("api_version", *version, {"2021.12", "2022.12", "2023.12", "2024.12"});
   }
   return nb::module_::import_("glueball");
 }

@@ -119,7 +119,7 @@ def test_spatial_functions_pass_each_option_on():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda x: gb.pad(x, 1, "mirror"), '"mirror" is not one of "constant"'),
+        (lambda x: gb.pad(x, 1, "mirror"), "mode must be one of 'constant'.*is 'mirror'"),
         (lambda x: gb.pad(x, 1, "edge", constant_values=1), "constant_values"),
         (lambda x: gb.pad(x, (1, 2, 3)), "pair"),
         (lambda x: gb.roll(x, (1, 2)), "axis"),

@@ -4,19 +4,6 @@
 
 namespace glueball::python {
 
-int choose(std::string_view setting, std::string_view word,
-           std::initializer_list<const char*> words) {
-  std::string listed;
-  int position = 0;
-  for (const char* candidate : words) {
-    if (word == candidate) {
-      return position;
-    }
-    listed += fmt::format("{}'{}'", position++ == 0 ? "" : ", ", candidate);
-  }
-  fail("{} must be one of {}, but is '{}'", setting, listed, word);
-}
-
 void check_constructed(nb::handle object) {
   if (!nb::inst_ready(object)) {
     fail<Error>("{}: call super().__init__() first in its __init__", class_name(object));

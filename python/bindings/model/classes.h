@@ -6,12 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "bindings/define.h"
 #include "bindings/gil.h"
 
 // What the classes of blocks, optimizers, schedules and initialisers have in common.
 namespace glueball::python {
-
-using namespace nb::literals;
 
 /// Converts through `load_value` and `store_value`. It is `Caster` for types declared after that.
 template <class T, bool (*load_value)(nb::handle, T&), nb::object (*store_value)(const T&)>
@@ -22,14 +21,10 @@ struct TwoWayCaster : Caster<T, load_value> {
   }
 };
 
-/// The position of `word` in `words`, which spell an enumeration. Another word raises.
-int choose(std::string_view setting, std::string_view word,
-           std::initializer_list<const char*> words);
-
-/// The reverse of `choose`.
+/// The reverse of `choice`.
 template <class Enumeration>
-std::string spell(Enumeration value, std::initializer_list<const char*> words) {
-  return words.begin()[static_cast<int>(value)];
+std::string spell(Enumeration value, std::initializer_list<std::string_view> words) {
+  return std::string(words.begin()[static_cast<int>(value)]);
 }
 
 /// Raises if the `__init__` of the library's class never ran on `object`.

@@ -11,12 +11,14 @@ namespace glueball::python {
 data::ImageOptions image_options(std::string_view who, std::string_view mode,
                                  std::optional<DType> dtype, bool upright,
                                  std::int64_t max_pixels) {
-  const int index = choice(who, mode, {"rgb", "grey", "rgba", "grey_alpha", "stored"});
+  const int index =
+      choice(std::string(who) + ": mode", mode, {"rgb", "grey", "rgba", "grey_alpha", "stored"});
   return {static_cast<data::ImageMode>(index), dtype.value_or(DType::uint8), upright, max_pixels};
 }
 
 data::ResizeOptions resize_options(std::string_view who, std::string_view filter) {
-  return {static_cast<data::ResizeFilter>(choice(who, filter, {"nearest", "bilinear", "bicubic"}))};
+  return {static_cast<data::ResizeFilter>(
+      choice(std::string(who) + ": filter", filter, {"nearest", "bilinear", "bicubic"}))};
 }
 
 namespace {

@@ -85,7 +85,8 @@ Args:
             const char* who = "ImageRecords";
             const data::ImageRecordsOptions options = {
                 image_options(who, mode, dtype, upright, max_pixels),
-                static_cast<data::RecordLabels>(choice(who, labels, {"classes", "stored"})),
+                static_cast<data::RecordLabels>(
+                    choice(std::string(who) + ": labels", labels, {"classes", "stored"})),
                 index ? std::optional(index->text) : std::nullopt};
             const ReleaseGil released;
             new (self) data::ImageRecords(path.text, options);

@@ -34,11 +34,11 @@ void def_initializer(nb::module_& module, const char* name, const char* doc, Mak
   });
 }
 
-const std::initializer_list<const char*> distributions = {"uniform", "normal"};
-const std::initializer_list<const char*> fans = {"in", "out"};
+const std::initializer_list<std::string_view> distributions = {"uniform", "normal"};
+const std::initializer_list<std::string_view> fans = {"in", "out"};
 
 init::Distribution to_distribution(const std::string& word) {
-  return static_cast<init::Distribution>(choose("distribution", word, distributions));
+  return static_cast<init::Distribution>(choice("distribution", word, distributions));
 }
 
 }  // namespace
@@ -105,7 +105,7 @@ void bind_initializers(nb::module_& module) {
       "`fan` is \"in\" to keep the variance of the outputs, or \"out\" for that of the gradients.",
       [](const std::string& distribution, const std::string& fan, double slope) {
         return init::Kaiming({.distribution = to_distribution(distribution),
-                              .fan = static_cast<init::Fan>(choose("fan", fan, fans)),
+                              .fan = static_cast<init::Fan>(choice("fan", fan, fans)),
                               .slope = slope});
       },
       [](const auto& self) {

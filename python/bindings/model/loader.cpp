@@ -130,7 +130,7 @@ void bind_constructor(nb::class_<DataLoader, io::Resumable>& type) {
          bool shuffle, std::uint64_t seed, const std::string& last_batch, int workers,
          std::optional<int> prefetch, int rank, int ranks, bool skip_bad_samples,
          nb::handle batchify, nb::handle sampler, nb::handle batch_sampler) {
-        const int policy = choose("last_batch", last_batch, {"keep", "discard", "rollover"});
+        const int policy = choice("last_batch", last_batch, {"keep", "discard", "rollover"});
         Borrower borrower;
         // First, as the property `dataset` finds it there.
         const data::SharedDataset samples = borrower.dataset("DataLoader", dataset);
@@ -157,11 +157,11 @@ void bind_constructor(nb::class_<DataLoader, io::Resumable>& type) {
 }  // namespace
 
 void bind_loader(nb::module_& module) {
-  nb::class_<Batches>(module, "Batches", "One loop over a loader. Dropping it stops its workers.",
+  nb::class_<Batches>(module, "_Batches", "One loop over a loader. Dropping it stops its workers.",
                       nb::type_slots(collector_slots))
       .def(
           "__iter__", [](nb::handle self) { return self; },
-          nb::sig("def __iter__(self) -> Batches"))
+          nb::sig("def __iter__(self) -> _Batches"))
       .def("__next__", &Batches::next, nb::sig("def __next__(self) -> typing.Any"));
 
   nb::class_<DataLoader, io::Resumable> type(module, "DataLoader", loader_doc, nb::dynamic_attr(),

@@ -21,8 +21,8 @@ Args:
     grad_req: What `backward` does with the gradient: "write", "add" or "null".
     full_precision: Keeps it float32 wherever a 16-bit float is asked for.)";
 
-const std::initializer_list<const char*> kinds = {"weight", "state"};
-const std::initializer_list<const char*> requests = {"write", "add", "null"};
+const std::initializer_list<std::string_view> kinds = {"weight", "state"};
+const std::initializer_list<std::string_view> requests = {"write", "add", "null"};
 
 /// The object that stands for each slot. Pickle keeps a tie only if both ends are one object.
 std::unordered_map<const void*, PyObject*> objects;
@@ -163,14 +163,14 @@ nb::object store_parameter(const Parameter& parameter) {
 }
 
 GradReq to_request(const std::string& word) {
-  return static_cast<GradReq>(choose("grad_req", word, requests));
+  return static_cast<GradReq>(choice("grad_req", word, requests));
 }
 
 ParameterOptions parameter_options(const Initializer& init, DType dtype, const std::string& kind,
                                    const std::string& grad_req, bool full_precision) {
   return {.init = init,
           .dtype = dtype,
-          .kind = static_cast<ParameterKind>(choose("kind", kind, kinds)),
+          .kind = static_cast<ParameterKind>(choice("kind", kind, kinds)),
           .grad_req = to_request(grad_req),
           .full_precision = full_precision};
 }

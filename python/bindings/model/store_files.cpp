@@ -105,7 +105,7 @@ void def_loading(nb::class_<ParameterStore>& type, const char* name,
   const auto call = [function](const ParameterStore& self, Source from, bool allow_missing,
                                bool ignore_extra, const std::optional<nb::callable>& rename,
                                const std::string& dtype_from) {
-    const int winner = choose("dtype_from", dtype_from, {"both", "model", "file"});
+    const int winner = choice("dtype_from", dtype_from, {"both", "model", "file"});
     return function(self, from,
                     {.allow_missing = allow_missing,
                      .ignore_extra = ignore_extra,

@@ -58,11 +58,11 @@ Args:
     reverse: Goes from each sample's last real step to its first.)";
 
 nn::SequenceLayout to_layout(const std::string& word) {
-  return static_cast<nn::SequenceLayout>(choose("layout", word, {"TNC", "NTC"}));
+  return static_cast<nn::SequenceLayout>(choice("layout", word, {"TNC", "NTC"}));
 }
 
 nn::RNNActivation to_activation(const std::string& word) {
-  return static_cast<nn::RNNActivation>(choose("activation", word, {"tanh", "relu"}));
+  return static_cast<nn::RNNActivation>(choice("activation", word, {"tanh", "relu"}));
 }
 
 std::pair<Tensor, Tensors> unroll(nb::handle self, const Tensor& x, nb::handle state,

@@ -25,7 +25,7 @@ void bind_rank(nb::module_& module) {
   BlockClass<nn::Pad<SpatialRank>>(module, ("Pad" + suffix).c_str(), pad_documentation)
       .constructor(
           [](const nn::PerAxis& padding, const std::string& word, double value) {
-            const int mode = choose("Pad: mode", word, {"constant", "edge", "reflect", "wrap"});
+            const int mode = choice("Pad: mode", word, {"constant", "edge", "reflect", "wrap"});
             return nn::Pad<SpatialRank>(padding, {static_cast<PadMode>(mode), value});
           },
           "padding"_a, nb::kw_only(), "mode"_a = "constant", "value"_a = 0.0);
