@@ -47,7 +47,7 @@ void bind_profiler(nb::module_& module) {
       .def("__str__", &Profiler::table)
       .def_prop_ro("dropped_events", &Profiler::dropped_events,
                    "How many events past `max_events` the trace lacks. The rows count them.")
-      .def("write_trace", write, "path"_a, without_gil,
+      .def("save_chrome_trace", write, "path"_a, without_gil,
            "Writes the events in Chrome's trace format, which Perfetto also shows.");
 }
 

@@ -70,6 +70,8 @@ void bind_generator(nb::module_& module) {
              "Restarts the default generator and that of initialisers. A process starts from 0.");
   module.def("default_generator", random::default_generator, nb::rv_policy::reference,
              "The generator of draws that name none.");
+  module.def("initializer_generator", random::initializer_generator, nb::rv_policy::reference,
+             "The generator for initialisers to draw from, so that they shift no other draw.");
 }
 
 }  // namespace

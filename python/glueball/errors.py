@@ -1,7 +1,7 @@
 """The errors that Glueball raises. Each is an `Error`, and also the built-in that it resembles."""
 
-import builtins
-import functools
+import builtins as _builtins
+import functools as _functools
 
 
 class Error(Exception):
@@ -12,30 +12,30 @@ class StateError(Error, RuntimeError):
     """A call came at the wrong time, as `backward` does when nothing was recorded."""
 
 
-class ValueError(Error, builtins.ValueError):
+class ValueError(Error, _builtins.ValueError):
     """An argument has a wrong shape or value."""
 
 
-class TypeError(Error, builtins.TypeError):
+class TypeError(Error, _builtins.TypeError):
     """An argument has a wrong dtype or kind."""
 
 
-class IndexError(Error, builtins.IndexError):
+class IndexError(Error, _builtins.IndexError):
     """An index or an axis is out of range."""
 
 
-class KeyError(Error, builtins.KeyError):
+class KeyError(Error, _builtins.KeyError):
     """A name is unknown, or already taken."""
 
     # The built-in would print the message as a quoted key.
     __str__ = Exception.__str__
 
 
-class AttributeError(Error, builtins.AttributeError):
+class AttributeError(Error, _builtins.AttributeError):
     """An attribute does not exist, or cannot be assigned."""
 
 
-class MemoryError(Error, builtins.MemoryError):
+class MemoryError(Error, _builtins.MemoryError):
     """There is no room for a result."""
 
 
@@ -58,7 +58,7 @@ class FileError(Error, OSError):
         return FileError, self.args
 
 
-@functools.cache
+@_functools.cache
 def _file_error_class(errno: int) -> type[FileError]:
     builtin = type(OSError(errno, ""))
     if builtin is OSError:

@@ -67,3 +67,27 @@ Metrics: TypeAlias = (
 
 FitCallback: TypeAlias = Callable[[FitState], object]
 """What `fit` calls at the start, after a step or after an epoch."""
+
+__all__ = [
+    "Array",
+    "CustomOperators",
+    "DTypeLike",
+    "Device",
+    "DynamicAxes",
+    "File",
+    "FitCallback",
+    "Gradients",
+    "Index",
+    "Initializer",
+    "Ints",
+    "LearningRate",
+    "Loss",
+    "Metrics",
+    "Renaming",
+    "TensorLike",
+    "Tensors",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -121,9 +121,9 @@ def test_the_profiler_counts_operators_and_writes_a_trace(tmp_path):
     gb.sin(x)
     assert [(row.name, row.calls) for row in profiler.rows()] == [("exp", 2)]
     assert "exp" in profiler.table()
-    profiler.write_trace(tmp_path / "trace é.json")
+    profiler.save_chrome_trace(tmp_path / "trace é.json")
     events = json.loads((tmp_path / "trace é.json").read_text())["traceEvents"]
     assert [event["name"] for event in events].count("exp") == 2
     with pytest.raises(FileNotFoundError, match="missing") as caught:
-        profiler.write_trace(tmp_path / "missing" / "trace.json")
+        profiler.save_chrome_trace(tmp_path / "missing" / "trace.json")
     assert isinstance(caught.value, gb.Error)

@@ -40,3 +40,15 @@ def test_an_initialiser_takes_an_empty_weight_and_refuses_a_bias_or_integers(nam
         initializer((4,))
     with pytest.raises(TypeError, match="int32"):
         initializer((2, 2, 2), "int32")
+
+
+def test_a_users_initializer_can_draw_from_the_initializers_stream():
+    def uniform(shape, dtype):
+        generator = gb.random.initializer_generator()
+        return gb.random.uniform(shape, -1, 1, dtype=dtype, generator=generator)
+
+    gb.random.seed(3)
+    expected = gb.Parameter((4,), init=gb.init.Uniform(1)).data.tolist()
+    gb.random.seed(3)
+    assert gb.Parameter((4,), init=uniform).data.tolist() == expected
+    assert gb.random.default_generator().state == (3, 0)

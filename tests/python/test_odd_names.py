@@ -101,6 +101,6 @@ def test_a_name_comes_back_from_json(graph, tmp_path):
     model = nn.SymbolBlock.imports(graph)
     model.export(tmp_path / "m.glueball", gb.ones((1, 2)))
     assert described(tmp_path / "m.glueball")["inputs"][0]["name"] == f"{NAME}_x"
-    profile_of(model).write_trace(tmp_path / "trace.json")
+    profile_of(model).save_chrome_trace(tmp_path / "trace.json")
     events = json.loads((tmp_path / "trace.json").read_bytes())["traceEvents"]
     assert any(NAME in event["args"]["block"] for event in events)

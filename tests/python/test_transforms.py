@@ -39,10 +39,10 @@ def test_resize_of_any_view_agrees_with_pillow(channels, old, new):
         assert np.abs(rounded - exact.clip(0, 255)).max() <= 0.501
 
 
-@pytest.mark.parametrize("options", [{"fill": 7}, {"mode": "edge"}, {"mode": "reflect"}])
+@pytest.mark.parametrize("options", [{"value": 7}, {"mode": "edge"}, {"mode": "reflect"}])
 def test_random_crop_reaches_every_place_of_the_padded_image(options):
     x = noise(4, 5, 3)
-    kind = {"constant_values": 7} if "fill" in options else options
+    kind = {"constant_values": 7} if "value" in options else options
     padded = np.pad(x, [(1, 1), (1, 1), (0, 0)], **kind)
     crop = transforms.random_crop(4, 4, padding=1, **options)
     expected = {padded[i : i + 4, j : j + 4].tobytes() for i in range(3) for j in range(4)}
@@ -146,10 +146,10 @@ def test_augmented_batches_do_not_depend_on_workers_or_on_python_steps():
         (lambda x: transforms.resize(0, 3), "each side"),
         (lambda x: transforms.random_crop(9, 9, padding=1)(x), r"cannot cut \(9, 9\)"),
         (
-            lambda x: transforms.random_crop(2, 2, padding=1, fill=300)(x),
+            lambda x: transforms.random_crop(2, 2, padding=1, value=300)(x),
             "cannot hold the value 300",
         ),
-        (lambda x: transforms.random_crop(2, 2, mode="edge", fill=1), "constant mode"),
+        (lambda x: transforms.random_crop(2, 2, mode="edge", value=1), "constant mode"),
         (lambda x: transforms.random_resized_crop(2, 2, scale=(1, 0.5)), "scale must"),
         (lambda x: transforms.random_horizontal_flip(float("nan")), "probability"),
         (lambda x: transforms.color_jitter(hue=0.6), "hue must"),

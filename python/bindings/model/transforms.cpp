@@ -37,11 +37,13 @@ void bind_sizes(nb::module_& module) {
   module.def(
       "random_crop",
       [](std::int64_t height, std::int64_t width, std::int64_t padding, std::string_view mode,
-         double fill) {
-        const int index = choice("random_crop", mode, {"constant", "edge", "reflect", "wrap"});
-        return transforms::random_crop(height, width, {padding, static_cast<PadMode>(index), fill});
+         double value) {
+        const int index =
+            choice("random_crop: mode", mode, {"constant", "edge", "reflect", "wrap"});
+        return transforms::random_crop(height, width,
+                                       {padding, static_cast<PadMode>(index), value});
       },
-      "height"_a, "width"_a, nb::kw_only(), "padding"_a = 0, "mode"_a = "constant", "fill"_a = 0.0,
+      "height"_a, "width"_a, nb::kw_only(), "padding"_a = 0, "mode"_a = "constant", "value"_a = 0.0,
       "A part of the image at a random place, after `padding` on every side as `pad` adds it.");
   const transforms::RandomResizedCropOptions usual;
   module.def(

@@ -60,8 +60,8 @@ void bind_activation_layers(nb::module_& module) {
       .constructor([](bool approximate) { return nn::GELU({.approximate = approximate}); },
                    nb::kw_only(), "approximate"_a = false);
   bind_tuned<nn::LeakyReLU>(module, "LeakyReLU",
-                            "`x` where it is positive, and `alpha * x` elsewhere.",
-                            "alpha"_a = 0.01);
+                            "`x` where it is positive, and `slope * x` elsewhere.",
+                            "slope"_a = 0.01);
   bind_tuned<nn::ELU>(module, "ELU", "`x` where it is positive, and `alpha * expm1(x)` elsewhere.",
                       "alpha"_a = 1.0);
   bind_tuned<nn::Swish>(module, "Swish", "`x * sigmoid(beta * x)`.", "beta"_a = 1.0);
