@@ -32,7 +32,7 @@ std::vector<std::string> read_labels(const std::string& path) {
   }
   // A list that was copied from a web page has these.
   for (std::size_t at = 0; (at = text.find(no_break_space, at)) != std::string::npos;) {
-    text.replace(at, no_break_space.size(), " ");
+    text.replace(at, no_break_space.size(), 1, ' ');
   }
   std::vector<std::string> labels;
   for (const std::string& line : split_text(text, "\r\n")) {
