@@ -6,8 +6,6 @@ target_include_directories(glueball_cli PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(glueball_cli PRIVATE glueball fmt::fmt CLI11::CLI11)
 set_target_properties(glueball_cli PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_precompile_headers(glueball_cli PRIVATE ${GLUEBALL_COMMON_HEADERS})
-set_source_files_properties(command_line.cpp PROPERTIES
-  COMPILE_DEFINITIONS GLUEBALL_VERSION="${PROJECT_VERSION}")
 
 if(GLUEBALL_BUILD_CLI)
   add_executable(glueball_program main.cpp)

@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "glueball/base/version.h"
 
 namespace glueball::cli {
 namespace {
@@ -123,7 +124,7 @@ Words for_parser(const Words& arguments) {
 
 void parse_and_run(const Words& arguments) {
   CLI::App app("Looks at, runs, converts and times saved models.", "glueball");
-  app.set_version_flag("--version", "glueball " GLUEBALL_VERSION);
+  app.set_version_flag("--version", "glueball " + std::string(version()));
   app.require_subcommand(0, 1);
   ModelFlags model;
 

@@ -11,6 +11,8 @@ target_link_libraries(glueball PRIVATE ${libraries} $<BUILD_INTERFACE:nlohmann_j
 set_target_properties(glueball PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(glueball PRIVATE -fno-semantic-interposition)
 target_precompile_headers(glueball PRIVATE ${GLUEBALL_COMMON_HEADERS})
+set_source_files_properties(glueball/base/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS GLUEBALL_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 
 # SSSE3 is the x86 fallback for CPUs without fused multiply-add. Making it the baseline spares
 # every kernel a fourth, scalar compilation.

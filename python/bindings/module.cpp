@@ -1,6 +1,9 @@
 #include "bindings/module.h"
 
+#include <nanobind/stl/string_view.h>
+
 #include "bindings/size.h"
+#include "glueball/base/version.h"
 
 namespace {
 
@@ -25,6 +28,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(nb::cast<bool>(nb::module_::import_("sys").attr("flags").attr("dev_mode")));
 
   module.doc() = "The compiled part of Glueball. Use it through the names in `glueball`.";
+  module.def("_version", glueball::version);
   bind_errors();
   bind_size(module);
   bind_tensor(module);

@@ -47,6 +47,7 @@ inf = _math.inf
 nan = _math.nan
 newaxis = None
 
+__version__ = _core._version()
 __array_api_version__ = "2024.12"
 __array_namespace_info__ = _NamespaceInfo
 

@@ -9,6 +9,7 @@
 #include "glueball/base/error.h"
 #include "glueball/base/thread_limit.h"
 #include "glueball/base/threads.h"
+#include "glueball/base/version.h"
 #include "glueball/data/batching.h"
 #include "glueball/data/dataset.h"
 #include "glueball/data/idx.h"

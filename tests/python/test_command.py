@@ -257,6 +257,12 @@ def test_bench_has_a_row_for_each_mode_and_thread_count():
     ]
 
 
+def test_the_command_and_the_package_state_the_version_of_the_project():
+    project = (Path(__file__).parents[2] / "CMakeLists.txt").read_text()
+    assert f"project(glueball VERSION {gb.__version__} " in project
+    assert succeed("--version").stdout == f"glueball {gb.__version__}\n"
+
+
 def test_the_package_has_the_command_and_ctrl_c_ends_it():
     command = [sys.executable, "-m", "glueball"]
     environment = {**os.environ, "PYTHONPATH": str(PACKAGES)}
