@@ -19,7 +19,8 @@ endforeach()
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/glueball)
 set(config ${PROJECT_BINARY_DIR}/package/glueball-config)
 configure_file(cmake/glueball-config.cmake.in ${config}.cmake @ONLY)
-write_basic_package_version_file(${config}-version.cmake COMPATIBILITY SameMinorVersion)
+# A program that was written for one release compiles against every later one.
+write_basic_package_version_file(${config}-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${config}.cmake ${config}-version.cmake DESTINATION ${package_folder})
 install(EXPORT glueball-targets NAMESPACE glueball:: DESTINATION ${package_folder})
 
