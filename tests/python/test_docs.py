@@ -100,6 +100,13 @@ def test_an_excerpt_is_in_the_source(page):
         assert excerpt.lstrip("\n") in source
 
 
+@pytest.mark.parametrize("page", pages_with("cmake"))
+def test_a_cmake_sample_is_from_the_outside_project(page):
+    project = (ROOT / "tests/install/consumer/CMakeLists.txt").read_text("utf-8")
+    for sample in samples(page, "cmake"):
+        assert set(sample.strip().splitlines()) <= set(map(str.strip, project.splitlines()))
+
+
 def test_no_sample_escapes_by_its_fence():
     known = {"python", "cpp", "cpp excerpt", "sh", "cmake", "json", "text"}
     for page in PAGES:
