@@ -2,9 +2,9 @@
 
 #include "cli/terminal.h"
 #include "glueball/base/fail.h"
+#include "glueball/base/printable.h"
 #include "glueball/base/text.h"
 #include "glueball/io/json.h"
-#include "glueball/io/printable.h"
 #include "glueball/symbol/variable_support.h"
 
 namespace glueball::cli {
@@ -96,13 +96,13 @@ Json json_of(const std::optional<Dims>& shape, const std::vector<std::string>& a
     if ((*shape)[axis] != unknown_size) {
       sizes[axis] = (*shape)[axis];
     } else if (axis < axis_names.size() && !axis_names[axis].empty()) {
-      sizes[axis] = io::as_utf8(axis_names[axis]);
+      sizes[axis] = as_utf8(axis_names[axis]);
     }
   }
   return sizes;
 }
 
-Json json_of(const std::string& text) { return io::as_utf8(text); }
+Json json_of(const std::string& text) { return as_utf8(text); }
 
 Json::Object json_of(const Described& value) {
   return {{"name", json_of(value.name)},
@@ -173,7 +173,7 @@ void print_as_json(const Description& description) {
   const Totals totals = description.totals();
   Json::Object operators;
   for (const auto& [name, count] : description.operators) {
-    operators.push_back({io::as_utf8(name), count});
+    operators.push_back({as_utf8(name), count});
   }
   Json::Object members = {
       {"format", description.format},

@@ -2,9 +2,9 @@
 
 #include "cli/words.h"
 #include "glueball/base/fail.h"
+#include "glueball/base/printable.h"
 #include "glueball/base/text.h"
 #include "glueball/io/contents.h"
-#include "glueball/io/printable.h"
 
 namespace glueball::cli {
 namespace {
@@ -24,7 +24,7 @@ std::string_view without_wordnet_id(std::string_view label) {
 
 std::vector<std::string> read_labels(const std::string& path) {
   std::string text = io::read_text(path);
-  if (text.find('\0') != std::string::npos || io::as_utf8(text) != text) {
+  if (text.find('\0') != std::string::npos || as_utf8(text) != text) {
     fail<FormatError>("{}: the labels are not UTF-8 text; save the file as UTF-8", path);
   }
   if (text.starts_with(byte_order_mark)) {

@@ -4,13 +4,11 @@
 #include <cstdio>
 
 #include "glueball/base/fail.h"
+#include "glueball/base/printable.h"
 #include "glueball/io/json.h"
-#include "glueball/io/printable.h"
 
 namespace glueball::cli {
 namespace {
-
-using io::printable;
 
 std::size_t width_of(std::string_view cell) {
   const std::string text = printable(cell);

@@ -22,7 +22,7 @@ void print(std::string_view line);
 void print_lines(std::string_view text);
 /// Prints `rows` indented, in aligned columns.
 void print_table(const Rows& rows);
-/// Prints `value` on one line. Its strings must have been through `io::as_utf8`.
+/// Prints `value` on one line. Its strings must have been through `as_utf8`.
 void print_json(const io::Json& value);
 /// Raises if any of the results could not be written.
 void finish_output();

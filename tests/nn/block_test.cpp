@@ -163,6 +163,17 @@ TEST(Block, ExplainNamesTheChildThatCutTheGraph) {
   EXPECT_TRUE(mentions(net.explain(sample({3, 5}, 1)), {"matmul", "body.1"}));
 }
 
+TEST(Block, ExplainEscapesControlCharactersInNames) {
+  struct Odd : nn::Block {
+    nn::ReLU& child = add<nn::ReLU>("a\x1b[2J\nb\xff");
+    Tensor forward(const Tensor& x) override { return child(x); }
+  };
+  Odd net;
+  net.child.register_forward_hook(
+      [](nn::Block&, const Arguments&, Tree& result) { result.tensor().to_vector<float>(); });
+  EXPECT_TRUE(mentions(net.explain(sample({3}, 1)), {R"( in a\u001b[2J\u000ab\xff)"}));
+}
+
 TEST(Block, ReturningAParameterUnchangedStillGivesItsGradient) {
   for (const bool hybridized : {false, true}) {
     PassThrough block;

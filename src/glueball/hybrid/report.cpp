@@ -1,6 +1,7 @@
 #include "glueball/hybrid/report.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/base/printable.h"
 #include "glueball/base/text.h"
 #include "glueball/engine/block_path.h"
 #include "glueball/hybrid/graph.h"
@@ -76,7 +77,7 @@ std::string Report::describe(const engine::Cut& cut) const {
   } else if (!locate_ && cut.where.file != nullptr) {
     text += fmt::format(" at {}:{}", cut.where.file, cut.where.line);
   }
-  return text;
+  return printable(text);
 }
 
 void Report::add(const Plan& plan, const std::string& cause) {

@@ -4,11 +4,11 @@
 #include <mutex>
 
 #include "glueball/base/fail.h"
+#include "glueball/base/printable.h"
 #include "glueball/base/type_name.h"
 #include "glueball/engine/block_path.h"
 #include "glueball/engine/thread_state.h"
 #include "glueball/hybrid/region.h"
-#include "glueball/io/printable.h"
 #include "glueball/nn/advice.h"
 #include "glueball/nn/sealed.h"
 
@@ -94,9 +94,9 @@ void name_outputs(const Tree& result) {
 }
 
 std::string describe(const Block& block, const std::string& indent) {
-  std::string text = io::printable(block.type_name() + "(" + block.settings());
+  std::string text = printable(block.type_name() + "(" + block.settings());
   for (const Block::Child& child : block.children()) {
-    text += fmt::format("\n{}  {}: {}", indent, io::printable(child.name),
+    text += fmt::format("\n{}  {}: {}", indent, printable(child.name),
                         describe(*child.block, indent + "  "));
   }
   return text + (block.children().empty() ? "" : "\n" + indent) + ")";

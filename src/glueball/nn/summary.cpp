@@ -6,9 +6,9 @@
 
 #include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
+#include "glueball/base/printable.h"
 #include "glueball/base/text.h"
 #include "glueball/engine/thread_state.h"
-#include "glueball/io/printable.h"
 #include "glueball/ops/private_draws.h"
 #include "glueball/params/observer.h"
 
@@ -101,7 +101,7 @@ using Row = std::array<std::string, 5>;
 Row row_of(std::string_view label, std::string_view output, const Amount& amount,
            std::string note = {}) {
   const bool any = amount.elements > 0;
-  return {io::printable(label), io::printable(output), any ? with_commas(amount.elements) : "",
+  return {printable(label), printable(output), any ? with_commas(amount.elements) : "",
           any ? with_commas(amount.bytes) : "", std::move(note)};
 }
 

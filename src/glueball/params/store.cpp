@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "glueball/base/fail.h"
-#include "glueball/io/printable.h"
+#include "glueball/base/printable.h"
 #include "glueball/params/pattern.h"
 
 namespace glueball {
@@ -317,7 +317,7 @@ Parameter ParameterStore::insert(std::string_view name, const Parameter& paramet
 std::string to_string(const ParameterStore& store) {
   std::string text;
   for (const auto& [name, parameter] : store.items()) {
-    text += fmt::format("{}: {}\n", io::printable(name), to_string(parameter));
+    text += fmt::format("{}: {}\n", printable(name), to_string(parameter));
   }
   return text;
 }

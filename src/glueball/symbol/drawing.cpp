@@ -1,7 +1,7 @@
 #include "glueball/symbol/drawing.h"
 
 #include "glueball/base/fail.h"
-#include "glueball/io/printable.h"
+#include "glueball/base/printable.h"
 #include "glueball/symbol/operation.h"
 #include "glueball/symbol/value_table.h"
 #include "glueball/symbol/variable_support.h"
@@ -14,7 +14,7 @@ std::string label(std::initializer_list<std::string_view> lines) {
   std::string text;
   for (const std::string_view line : lines) {
     text += text.empty() || line.empty() ? "" : "\\n";
-    for (const char c : io::printable(line)) {
+    for (const char c : printable(line)) {
       if (c == '"' || c == '\\') {
         text += {'\\', c};
       } else if (c == '&') {

@@ -1,4 +1,4 @@
-#include "glueball/io/printable.h"
+#include "glueball/base/printable.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-namespace glueball::io {
+namespace glueball {
 namespace {
 
 /// A character and its bytes, or one byte that starts none.
@@ -81,4 +81,4 @@ std::string as_utf8(std::string_view text) {
   });
 }
 
-}  // namespace glueball::io
+}  // namespace glueball
