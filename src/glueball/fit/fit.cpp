@@ -9,6 +9,7 @@
 
 #include "glueball/autograd/backward.h"
 #include "glueball/autograd/modes.h"
+#include "glueball/base/checks.h"
 #include "glueball/base/fail.h"
 #include "glueball/fit/monitor.h"
 #include "glueball/fit/signals.h"
@@ -17,7 +18,6 @@
 #include "glueball/io/progress.h"
 #include "glueball/ops/random.h"
 #include "glueball/params/part.h"
-#include "glueball/train/host_numbers.h"
 #include "glueball/train/replicas.h"
 
 namespace glueball {
@@ -34,13 +34,13 @@ void check_interval(std::string_view name, std::optional<std::int64_t> steps,
   if (steps && !path) {
     fail("fit: {} needs a path in {}", name, path_name);
   }
-  optim::check_positive("fit", name, static_cast<double>(steps.value_or(1)));
+  check_positive("fit", name, static_cast<double>(steps.value_or(1)));
 }
 
 void check_options(const FitOptions& options) {
-  optim::check_not_negative("fit", "epochs", static_cast<double>(options.epochs));
-  optim::check_positive("fit", "patience", static_cast<double>(options.patience.value_or(1)));
-  optim::check_not_negative("fit", "min_delta", options.min_delta);
+  check_not_negative("fit", "epochs", static_cast<double>(options.epochs));
+  check_positive("fit", "patience", static_cast<double>(options.patience.value_or(1)));
+  check_not_negative("fit", "min_delta", options.min_delta);
   if (options.min_delta > 0 && !options.patience) {
     fail("fit: min_delta only bears on early stopping, so it needs patience");
   }

@@ -1,8 +1,7 @@
 #include "glueball/nn/normalization.h"
 
-#include <cmath>
-
 #include "glueball/autograd/modes.h"
+#include "glueball/base/checks.h"
 #include "glueball/base/fail.h"
 #include "glueball/nn/layer_support.h"
 #include "glueball/ops/normalization.h"
@@ -16,9 +15,7 @@ const BatchNormOptions& checked(const BatchNormOptions& options) {
   if (!(options.momentum >= 0 && options.momentum <= 1)) {
     fail("BatchNorm: momentum must be from 0 to 1, but is {}", options.momentum);
   }
-  if (!std::isfinite(options.epsilon) || options.epsilon < 0) {
-    fail("BatchNorm: epsilon must be finite and not negative, but is {}", options.epsilon);
-  }
+  check_not_negative("BatchNorm", "epsilon", options.epsilon);
   return options;
 }
 

@@ -1,7 +1,6 @@
 #include "glueball/nn/sample_norms.h"
 
-#include <cmath>
-
+#include "glueball/base/checks.h"
 #include "glueball/base/fail.h"
 #include "glueball/nn/layer_support.h"
 #include "glueball/ops/sample_norms.h"
@@ -14,13 +13,6 @@ Dims checked_sizes(std::string_view name, const Dims& sizes, const Dims& axes) {
     return Dims(axes.size(), unknown_size);
   }
   return window_sizes(fmt::format("{}: in_channels", name), sizes, static_cast<int>(axes.size()));
-}
-
-double checked_epsilon(std::string_view name, double epsilon) {
-  if (!std::isfinite(epsilon) || epsilon < 0) {
-    fail("{}: epsilon must be finite and not negative, but is {}", name, epsilon);
-  }
-  return epsilon;
 }
 
 LayerNormOptions along_channels(const ChannelNormOptions& options) {
@@ -49,7 +41,7 @@ SampleNorm::SampleNorm(std::string_view name, const LayerNormOptions& options)
     : Block(options.params),
       axes_(options.axis.values.empty() ? Dims{-1} : options.axis.values),
       sizes_(checked_sizes(name, options.in_channels.values, axes_)),
-      epsilon_(checked_epsilon(name, options.epsilon)),
+      epsilon_(check_not_negative(name, "epsilon", options.epsilon)),
       gamma(options.scale ? params().create("gamma", sizes_,
                                             {.init = init::Constant(1), .dtype = options.dtype})
                           : Parameter()),

@@ -1,7 +1,6 @@
 #include "glueball/ops/regions.h"
 
-#include <cmath>
-
+#include "glueball/base/checks.h"
 #include "glueball/kernels/detection/regions.h"
 #include "glueball/ops/creation.h"
 #include "glueball/ops/gather.h"
@@ -32,9 +31,7 @@ struct OverRegions {
         std::min(output_size[0], output_size.back()) < 1) {
       fail("{}: the output_size must be one or two positive numbers, not {}", who, output_size);
     }
-    if (!std::isfinite(spatial_scale) || spatial_scale < 0) {
-      fail("{}: the spatial_scale must be finite and not negative, but is {}", who, spatial_scale);
-    }
+    check_not_negative(who, "the spatial_scale", spatial_scale);
   }
 
   /// Checks the inputs for images of the shape `x`, and returns the shape of the bins.

@@ -1,8 +1,8 @@
 #include "glueball/ops/sample_norms.h"
 
-#include <cmath>
 #include <numeric>
 
+#include "glueball/base/checks.h"
 #include "glueball/kernels/reduction/standardize.h"
 #include "glueball/ops/elementwise.h"
 #include "glueball/ops/operators.h"
@@ -19,9 +19,7 @@ void check_operands(std::string_view who, const Layout& x, double epsilon) {
   if (!is_floating(x.dtype)) {
     fail<TypeError>("{}: is not defined for {}; cast the input with astype", who, x.dtype);
   }
-  if (!std::isfinite(epsilon) || epsilon < 0) {
-    fail("{}: epsilon must be finite and not negative, but is {}", who, epsilon);
-  }
+  check_not_negative(who, "epsilon", epsilon);
 }
 
 /// Works on rows that run through `axes`. Those are innermost in its operands and its outputs.

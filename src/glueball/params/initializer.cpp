@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "glueball/base/checks.h"
 #include "glueball/base/fail.h"
 #include "glueball/ops/creation.h"
 #include "glueball/ops/joining.h"
@@ -14,13 +15,6 @@
 
 namespace glueball::init {
 namespace {
-
-double checked_spread(std::string_view name, double spread) {
-  if (!std::isfinite(spread) || spread < 0) {
-    fail("{} must be finite and not negative, but is {}", name, spread);
-  }
-  return spread;
-}
 
 void check_is_weight(std::string_view who, const Shape& shape) {
   if (shape.size() < 2) {
@@ -80,7 +74,7 @@ Tensor Constant::operator()(const Shape& shape, DType dtype) const {
   return full(shape, value_, dtype);
 }
 
-Uniform::Uniform(double scale) : scale_(checked_spread("Uniform: scale", scale)) {}
+Uniform::Uniform(double scale) : scale_(check_not_negative("Uniform", "scale", scale)) {}
 
 Tensor Uniform::operator()(const Shape& shape, DType dtype) const {
   return random::uniform(shape, {.low = -scale_,
@@ -89,7 +83,7 @@ Tensor Uniform::operator()(const Shape& shape, DType dtype) const {
                                  .generator = &random::initializer_generator()});
 }
 
-Normal::Normal(double stddev) : stddev_(checked_spread("Normal: stddev", stddev)) {}
+Normal::Normal(double stddev) : stddev_(check_not_negative("Normal", "stddev", stddev)) {}
 
 Tensor Normal::operator()(const Shape& shape, DType dtype) const {
   return random::normal(
@@ -109,7 +103,7 @@ Tensor Kaiming::operator()(const Shape& shape, DType dtype) const {
   return with_variance(variance, options_.distribution, shape, dtype);
 }
 
-Orthogonal::Orthogonal(double gain) : gain_(checked_spread("Orthogonal: gain", gain)) {}
+Orthogonal::Orthogonal(double gain) : gain_(check_not_negative("Orthogonal", "gain", gain)) {}
 
 Tensor Orthogonal::operator()(const Shape& shape, DType dtype) const {
   check_is_weight("Orthogonal", shape);

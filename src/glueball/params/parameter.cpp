@@ -1,9 +1,9 @@
 #include "glueball/params/parameter.h"
 
-#include <cmath>
 #include <mutex>
 
 #include "glueball/autograd/leaf.h"
+#include "glueball/base/checks.h"
 #include "glueball/base/fail.h"
 #include "glueball/engine/pretence.h"
 #include "glueball/engine/thread_state.h"
@@ -48,13 +48,6 @@ Tensor settled(const Tensor& value) {
   }
   result.value()->storage->keeps_packs.store(true, std::memory_order_relaxed);
   return result;
-}
-
-void check_multiplier(std::string_view name, std::string_view of, double multiplier) {
-  if (!std::isfinite(multiplier) || multiplier < 0) {
-    fail("{}: the multiplier of the {} must be finite and not negative, but is {}", name, of,
-         multiplier);
-  }
 }
 
 }  // namespace
@@ -361,14 +354,14 @@ void Parameter::set_frozen(bool frozen) const {
 double Parameter::learning_rate_multiplier() const { return slot().learning_rate_multiplier; }
 
 void Parameter::set_learning_rate_multiplier(double multiplier) const {
-  check_multiplier(name(), "learning rate", multiplier);
+  check_not_negative(name(), "the multiplier of the learning rate", multiplier);
   slot().learning_rate_multiplier = multiplier;
 }
 
 double Parameter::weight_decay_multiplier() const { return slot().weight_decay_multiplier; }
 
 void Parameter::set_weight_decay_multiplier(double multiplier) const {
-  check_multiplier(name(), "weight decay", multiplier);
+  check_not_negative(name(), "the multiplier of the weight decay", multiplier);
   slot().weight_decay_multiplier = multiplier;
 }
 

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "glueball/base/checks.h"
 #include "glueball/train/averages.h"
 
 namespace glueball::optim {

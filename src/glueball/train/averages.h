@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "glueball/base/checks.h"
 #include "glueball/ops/math.h"
 #include "glueball/ops/operators.h"
 #include "glueball/train/host_numbers.h"

@@ -1,5 +1,6 @@
 #include "glueball/train/layerwise.h"
 
+#include "glueball/base/checks.h"
 #include "glueball/ops/reduction.h"
 #include "glueball/train/averages.h"
 

@@ -1,5 +1,6 @@
 #include "glueball/train/optimizer.h"
 
+#include "glueball/base/checks.h"
 #include "glueball/base/fail.h"
 #include "glueball/base/type_name.h"
 #include "glueball/ops/creation.h"

@@ -4,18 +4,14 @@
 #include <cmath>
 #include <numbers>
 
+#include "glueball/base/checks.h"
 #include "glueball/base/fail.h"
 #include "glueball/train/host_numbers.h"
 
 namespace glueball::optim {
 namespace {
 
-double checked(double rate) {
-  if (!std::isfinite(rate) || rate < 0) {
-    fail("learning_rate: it must be finite and not negative, but is {}", rate);
-  }
-  return rate;
-}
+double checked(double rate) { return check_not_negative("learning_rate", "it", rate); }
 
 void check_rates(std::string_view who, double peak, double floor) {
   if (!(0 <= floor && floor <= peak && peak > 0 && std::isfinite(peak))) {

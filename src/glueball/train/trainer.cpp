@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "glueball/autograd/modes.h"
+#include "glueball/base/checks.h"
 #include "glueball/base/fail.h"
 #include "glueball/engine/thread_state.h"
 #include "glueball/hybrid/fallback.h"
@@ -13,7 +14,6 @@
 #include "glueball/ops/precision.h"
 #include "glueball/ops/random_stream.h"
 #include "glueball/ops/reduction.h"
-#include "glueball/train/host_numbers.h"
 #include "glueball/train/replicas.h"
 
 namespace glueball {
@@ -117,8 +117,8 @@ Trainer::Trainer(const ParameterStore& params, std::shared_ptr<optim::Optimizer>
   if (!optimizer_) {
     fail("Trainer: the optimizer is null");
   }
-  optim::check_positive("Trainer", "clip_norm", options.clip_norm.value_or(1));
-  optim::check_positive("Trainer", "clip_value", options.clip_value.value_or(1));
+  check_positive("Trainer", "clip_norm", options.clip_norm.value_or(1));
+  check_positive("Trainer", "clip_value", options.clip_value.value_or(1));
   if (options.group.size() > 1) {
     const distributed::Settings settings = {
         {"the optimizer", optimizer_->name()},
