@@ -1,9 +1,9 @@
 #include "cli/words.h"
 
-#include <charconv>
 #include <cmath>
 
 #include "glueball/base/fail.h"
+#include "glueball/base/number_text.h"
 #include "glueball/base/text.h"
 
 namespace glueball::cli {
@@ -14,10 +14,7 @@ std::optional<T> number_in(std::string_view text) {
   while (text.starts_with(' ')) {
     text.remove_prefix(1);
   }
-  T number = 0;
-  const auto result = std::from_chars(text.begin(), text.end(), number);
-  return result.ec == std::errc() && result.ptr == text.end() ? std::optional(number)
-                                                              : std::nullopt;
+  return number_from<T>(text);
 }
 
 }  // namespace

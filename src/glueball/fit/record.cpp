@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "glueball/base/fail.h"
+#include "glueball/base/number_text.h"
 #include "glueball/io/json.h"
 
 namespace glueball::fitting {
@@ -16,13 +15,11 @@ using io::Json;
 Json from_real(double value) { return fmt::format("{}", value); }
 
 double to_real(const Json& json) {
-  const std::string& text = json.string();
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) {
+  const std::optional<double> value = number_from<double>(json.string());
+  if (!value) {
     fail<FormatError>("{} is not a number", json.excerpt());
   }
-  return value;
+  return *value;
 }
 
 std::int64_t to_count(const Json& json) {

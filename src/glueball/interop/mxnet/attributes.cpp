@@ -1,8 +1,7 @@
 #include "glueball/interop/mxnet/attributes.h"
 
-#include <charconv>
-
 #include "glueball/base/fail.h"
+#include "glueball/base/number_text.h"
 #include "glueball/base/text.h"
 
 namespace glueball::mxnet {
@@ -18,10 +17,7 @@ std::optional<T> parse_number(std::string_view text) {
   if (text.ends_with('L')) {
     text.remove_suffix(1);
   }
-  T value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value)
-                                                                  : std::nullopt;
+  return number_from<T>(text);
 }
 
 std::optional<bool> parse_flag(std::string_view text) {

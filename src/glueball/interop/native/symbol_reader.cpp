@@ -1,9 +1,9 @@
 #include "glueball/interop/native/symbol_reader.h"
 
-#include <charconv>
 #include <unordered_map>
 
 #include "glueball/base/fail.h"
+#include "glueball/base/number_text.h"
 #include "glueball/engine/thread_state.h"
 #include "glueball/interop/native/flows.h"
 #include "glueball/interop/native/sizes.h"
@@ -21,9 +21,8 @@ using io::Json;
 using symbol::Source;
 
 int parse_index(std::string_view digits) {
-  int index = -1;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), index);
-  if (error != std::errc() || end != digits.end() || index < 0) {
+  const int index = number_from<int>(digits).value_or(-1);
+  if (index < 0) {
     fail<FormatError>("'{}' is not an index", digits);
   }
   return index;

@@ -1,10 +1,10 @@
 #include "glueball/interop/onnx/external_data.h"
 
-#include <charconv>
 #include <filesystem>
 #include <istream>
 
 #include "glueball/base/fail.h"
+#include "glueball/base/number_text.h"
 #include "glueball/engine/value.h"
 #include "glueball/io/file.h"
 
@@ -20,10 +20,8 @@ std::int64_t byte_count(const Entries& entries, const std::string& key, std::int
     return fallback;
   }
   const std::string& text = found->second;
-  std::int64_t count = -1;
-  if (std::from_chars(text.data(), text.data() + text.size(), count).ptr !=
-          text.data() + text.size() ||
-      count < 0) {
+  const std::int64_t count = number_from<std::int64_t>(text).value_or(-1);
+  if (count < 0) {
     fail<FormatError>("the {} of its external data is '{}', which is no number of bytes", key,
                       text);
   }
