@@ -2,6 +2,7 @@
 
 #include "glueball/base/fail.h"
 #include "glueball/io/contents.h"
+#include "glueball/io/file_error.h"
 
 namespace glueball {
 namespace {
@@ -62,18 +63,11 @@ std::string_view mishap(std::string_view head) {
   return {};
 }
 
-void check_stream(const std::istream& stream, const std::string& name) {
-  if (!stream) {
-    throw FileError(fmt::format("{}: cannot read: the stream failed", name),
-                    std::make_error_code(std::errc::io_error));
-  }
-}
-
 }  // namespace
 
 OpenFile::OpenFile(std::istream& stream, std::string name)
     : name_(std::move(name)), stream_(&stream) {
-  check_stream(stream, name_);
+  io::check_stream(stream, name_, "read");
   std::streambuf* source = stream.rdbuf();
   std::streampos start = source->pubseekoff(0, std::ios::cur, std::ios::in);
   std::streampos end = source->pubseekoff(0, std::ios::end, std::ios::in);
@@ -104,7 +98,7 @@ void OpenFile::expect(std::int64_t count) const {
 
 void OpenFile::read(void* destination, std::int64_t count) {
   expect(count);
-  check_stream(stream_->read(static_cast<char*>(destination), count), name_);
+  io::check_stream(stream_->read(static_cast<char*>(destination), count), name_, "read");
   remaining_ -= count;
 }
 

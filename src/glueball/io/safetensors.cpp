@@ -8,6 +8,7 @@
 #include "glueball/engine/value.h"
 #include "glueball/io/contents.h"
 #include "glueball/io/file.h"
+#include "glueball/io/file_error.h"
 #include "glueball/io/json.h"
 
 namespace glueball::io {
@@ -27,13 +28,6 @@ struct Entry {
   std::int64_t begin = 0;
   std::int64_t end = 0;
 };
-
-void check_stream(const std::ios& stream, const std::string& name, std::string_view action) {
-  if (!stream) {
-    throw FileError(fmt::format("{}: cannot {}: the stream failed", name, action),
-                    std::make_error_code(std::errc::io_error));
-  }
-}
 
 DType parse_code(const Json& code) {
   const auto* found = std::find(dtype_codes.begin(), dtype_codes.end(), code.string());

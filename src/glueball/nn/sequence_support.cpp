@@ -2,6 +2,7 @@
 
 #include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
+#include "glueball/base/text.h"
 #include "glueball/nn/advice.h"
 #include "glueball/nn/layer_support.h"
 #include "glueball/ops/random.h"
@@ -36,8 +37,8 @@ Tensors tensors_argument(const Block& layer, std::string_view name, const Tree& 
   const std::vector<Tree> items = is_sequence ? argument.items() : std::vector{argument};
   const auto is_tensor = [](const Tree& item) { return item.kind() == Tree::Kind::tensor; };
   if (items.size() != count || !std::all_of(items.begin(), items.end(), is_tensor)) {
-    fail<TypeError>("{}: '{}' must be a list of {} tensor{}, but is {}", layer.label(), name, count,
-                    count == 1 ? "" : "s", to_string(argument));
+    fail<TypeError>("{}: '{}' must be a list of {}, but is {}", layer.label(), name,
+                    count_text(count, "tensor"), to_string(argument));
   }
   return argument.flatten();
 }

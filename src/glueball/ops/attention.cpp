@@ -9,6 +9,7 @@
 #include "glueball/ops/definition.h"
 #include "glueball/ops/matmul.h"
 #include "glueball/ops/operators.h"
+#include "glueball/ops/optional_input.h"
 #include "glueball/ops/precision.h"
 #include "glueball/ops/random.h"
 #include "glueball/ops/reduction.h"
@@ -213,12 +214,6 @@ struct AttentionGradient : OnHeads<1> {
   }
 };
 
-template <class Definition>
-engine::Results apply_with_bias(Definition definition, const Tensor& bias, const auto&... inputs) {
-  return bias.defined() ? engine::apply_all(definition, inputs..., bias)
-                        : engine::apply_all(definition, inputs...);
-}
-
 struct Attention : OnHeads<0> {
   static constexpr auto name = "attention";
 
@@ -235,7 +230,7 @@ struct Attention : OnHeads<0> {
     const Attended x = operands(b);
     const Tensor g = widen(b.grad());
     engine::Results results =
-        apply_with_bias(AttentionGradient{{causal}}, x.bias, x.query, x.key, x.value, g);
+        apply_with_optional(AttentionGradient{{causal}}, x.bias, x.query, x.key, x.value, g);
     for (int i = 0; i < 3; ++i) {
       b.set(i, std::move(results[i]));
     }
@@ -270,7 +265,7 @@ Dims check_attention(const Layout& query, const Layout& key, const Layout& value
 }
 
 Tensor attend(const Attended& x) {
-  return std::move(apply_with_bias(Attention{{x.causal}}, x.bias, x.query, x.key, x.value)[0]);
+  return std::move(apply_with_optional(Attention{{x.causal}}, x.bias, x.query, x.key, x.value)[0]);
 }
 
 Tensor attend_in_steps(const Attended& x, double rate) {

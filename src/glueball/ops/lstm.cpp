@@ -9,6 +9,7 @@
 #include "glueball/ops/math.h"
 #include "glueball/ops/matmul.h"
 #include "glueball/ops/operators.h"
+#include "glueball/ops/optional_input.h"
 #include "glueball/ops/precision.h"
 #include "glueball/ops/shape.h"
 
@@ -88,12 +89,6 @@ struct OverSteps {
   }
 };
 
-template <class Definition>
-engine::Results apply_with_mask(Definition definition, const Tensor& mask, const auto&... inputs) {
-  return mask.defined() ? engine::apply_all(definition, inputs..., mask)
-                        : engine::apply_all(definition, inputs...);
-}
-
 /// The gradients of the inputs to the gates, of the first hidden state and of the first memory.
 /// Its own inputs are the sequence of memories, and then the gradient of each output of `Lstm`.
 struct LstmGradient : OverSteps<1 + output_count> {
@@ -157,7 +152,7 @@ struct Recorded {
 Tensors run_backwards(const Recorded& x) {
   const Tensors& g = x.given;
   const engine::Results results =
-      apply_with_mask(LstmGradient{{x.reverse}}, x.is_real, x.gates, x.first_memory, x.weight,
+      apply_with_optional(LstmGradient{{x.reverse}}, x.is_real, x.gates, x.first_memory, x.weight,
                       x.memory, g[0], g[1], g[2], g[3], g[4]);
   return {results.begin(), results.end()};
 }
@@ -246,7 +241,7 @@ struct Lstm : OverSteps<1> {
 
 Unrolled unroll_lstm(const LstmOperands& x) {
   const engine::Results results =
-      apply_with_mask(Lstm{{x.reverse}}, x.is_real, x.inputs, x.memory, x.weight, x.hidden);
+      apply_with_optional(Lstm{{x.reverse}}, x.is_real, x.inputs, x.memory, x.weight, x.hidden);
   return {results[all_hidden], {results[last_hidden], results[last_memory]}};
 }
 

@@ -4,6 +4,7 @@
 
 #include "glueball/autograd/modes.h"
 #include "glueball/base/fail.h"
+#include "glueball/base/text.h"
 #include "glueball/engine/value.h"
 #include "glueball/nn/shortcut.h"
 #include "glueball/symbol/cut.h"
@@ -149,12 +150,8 @@ SymbolBlock::SymbolBlock(const Symbol& symbol, const ParameterStore& parameters)
 
 void SymbolBlock::set_up(const ParameterStore& shared) {
   if (const std::vector<std::string> reasons = symbol_.list_unsupported(); !reasons.empty()) {
-    std::string list;
-    for (const std::string& reason : reasons) {
-      list += (list.empty() ? "" : ", ") + reason;
-    }
     fail("the graph uses what Glueball does not support: {}. Cut it before those with outputs",
-         list);
+         comma_list(reasons));
   }
   const Definition& definition = symbol_.definition();
   program_ = std::make_shared<Program>(definition);

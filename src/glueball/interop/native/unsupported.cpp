@@ -1,6 +1,7 @@
 #include "glueball/interop/native/unsupported.h"
 
 #include "glueball/base/fail.h"
+#include "glueball/base/text.h"
 
 namespace glueball::native {
 
@@ -14,12 +15,9 @@ void Unsupported::add_other_members(const io::Json& object,
 }
 
 void Unsupported::check() const {
-  std::string list;
-  for (const std::string& what : found_) {
-    list += (list.empty() ? "" : ", ") + what;
-  }
-  if (!list.empty()) {
-    fail<FormatError>("it uses what this release does not support: {}; upgrade Glueball", list);
+  if (!found_.empty()) {
+    fail<FormatError>("it uses what this release does not support: {}; upgrade Glueball",
+                      comma_list({found_.begin(), found_.end()}));
   }
 }
 
