@@ -36,7 +36,6 @@ struct TensorProto {
     segment = 3,
     float_data = 4,
     int32_data = 5,
-    string_data = 6,
     int64_data = 7,
     name = 8,
     raw_data = 9,
@@ -211,7 +210,6 @@ struct ModelProto {
     producer_version = 3,
     graph = 7,
     opset_import = 8,
-    metadata_props = 14,
     functions = 25,
   };
 
@@ -220,7 +218,6 @@ struct ModelProto {
   std::string producer_version;
   std::vector<OpsetProto> opsets;
   GraphProto graph;
-  std::vector<EntryProto> metadata;
   std::vector<FunctionProto> functions;
 };
 
