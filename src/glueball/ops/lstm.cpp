@@ -153,7 +153,7 @@ Tensors run_backwards(const Recorded& x) {
   const Tensors& g = x.given;
   const engine::Results results =
       apply_with_optional(LstmGradient{{x.reverse}}, x.is_real, x.gates, x.first_memory, x.weight,
-                      x.memory, g[0], g[1], g[2], g[3], g[4]);
+                          x.memory, g[0], g[1], g[2], g[3], g[4]);
   return {results.begin(), results.end()};
 }
 
