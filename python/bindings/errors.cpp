@@ -2,7 +2,7 @@
 
 #include "bindings/module.h"
 #include "glueball/base/error.h"
-#include "glueball/io/printable.h"
+#include "glueball/base/printable.h"
 
 namespace glueball::python {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 template <class... Args>
 void set_error(const char* class_name, const char* message, Args... leading) {
   // A message may quote bytes from a damaged file.
-  const nb::str text(io::printable_lines(message).c_str());
+  const nb::str text(printable_lines(message).c_str());
   const nb::object error =
       nb::module_::import_("glueball.errors").attr(class_name)(leading..., text);
   PyErr_SetObject(error.type().ptr(), error.ptr());

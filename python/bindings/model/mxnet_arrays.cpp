@@ -5,10 +5,10 @@
 #include "bindings/model/model_files.h"
 #include "bindings/model/mxnet_operators.h"
 #include "bindings/model/parts.h"
+#include "glueball/base/printable.h"
 #include "glueball/interop/mxnet/array_writer.h"
 #include "glueball/interop/mxnet/arrays.h"
 #include "glueball/io/file.h"
-#include "glueball/io/printable.h"
 
 namespace glueball::python {
 namespace {
@@ -65,7 +65,7 @@ void bind_mxnet_arrays(nb::module_& module) {
   layer.def("save_arrays", save_arrays, "path"_a, "arrays"_a, "numpy_shape"_a = false,
             "Writes a `.params` file of these names and tensors, in one step.");
   layer.def(
-      "printable", [](const std::string& text) { return io::printable(text); }, "text"_a,
+      "printable", [](const std::string& text) { return printable(text); }, "text"_a,
       "`text` with its controls escaped.");
   layer.def("write_file", write_bytes, "path"_a, "contents"_a, "Replaces a file, in one step.");
   bind_mxnet_operators(layer);

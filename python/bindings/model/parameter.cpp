@@ -3,7 +3,7 @@
 #include "bindings/model/params.h"
 #include "bindings/model/parts.h"
 #include "glueball/base/fail.h"
-#include "glueball/io/printable.h"
+#include "glueball/base/printable.h"
 
 namespace glueball::python {
 namespace {
@@ -194,7 +194,7 @@ void bind_parameter(nb::module_& module) {
       "Whether both reach one slot.");
   type.def("__hash__", [](const Parameter& self) { return std::hash<const void*>()(self.id()); });
   type.def("__repr__", [](const Parameter& self) {
-    return fmt::format("Parameter({}: {})", io::printable(self.name()), to_string(self));
+    return fmt::format("Parameter({}: {})", printable(self.name()), to_string(self));
   });
 
   type.def_static("_unshaped", unshaped, "name"_a, "init"_a.none(), "dtype"_a, "kind"_a,

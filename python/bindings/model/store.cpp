@@ -4,7 +4,7 @@
 #include "bindings/model/parts.h"
 #include "bindings/model/store_files.h"
 #include "glueball/base/fail.h"
-#include "glueball/io/printable.h"
+#include "glueball/base/printable.h"
 
 namespace glueball::python {
 namespace {
@@ -178,7 +178,7 @@ void bind_store(nb::module_& module) {
   type.def("__repr__", [](const ParameterStore& self) {
     std::string lines;
     for (const auto& [name, parameter] : self.items()) {
-      lines += fmt::format("\n  {}: {}", io::printable(name), to_string(parameter));
+      lines += fmt::format("\n  {}: {}", printable(name), to_string(parameter));
     }
     return fmt::format("ParameterStore({}{})", lines, lines.empty() ? "" : "\n");
   });

@@ -7,11 +7,11 @@
 #include "bindings/model/model_files.h"
 #include "bindings/model/parts.h"
 #include "glueball/base/fail.h"
+#include "glueball/base/printable.h"
 #include "glueball/interop/model_file.h"
 #include "glueball/interop/mxnet/table.h"
 #include "glueball/interop/native/symbol_reader.h"
 #include "glueball/interop/native/symbol_writer.h"
-#include "glueball/io/printable.h"
 #include "glueball/symbol/graph.h"
 #include "glueball/symbol/variable_support.h"
 
@@ -102,7 +102,7 @@ void bind_variable(nb::module_& module) {
           "With -1 on an axis of any size, or None if even the rank is free.")
       .def_ro("axis_names", &Variable::axis_names, "Empty, or with the name of each dynamic axis.")
       .def("__repr__", [](const Variable& self) {
-        return io::printable(fmt::format("<Variable {}: {}>", self.name, to_string(self)));
+        return printable(fmt::format("<Variable {}: {}>", self.name, to_string(self)));
       });
   module.def(
       "var",
