@@ -5,6 +5,9 @@ from typing import Any
 
 from glueball import errors
 
+# With one copy of each parameter, none of these has anything to sum.
+_LOCAL_STORES = (None, "device", "local", "local_allreduce_cpu", "local_allreduce_device", "nccl")
+
 
 class NotCoveredError(errors.AttributeError):
     """MXNet has this, or may have, and `glueball.mxnet` does not."""
@@ -32,3 +35,9 @@ def require_dense(who: str, stype: str | None) -> None:
             f"{who}: sparse storage ('{stype}') is not covered by glueball.mxnet; "
             "every array is dense"
         )
+
+
+def require_local(kvstore: object) -> None:
+    """Raises unless `kvstore` names a store within one process."""
+    if kvstore not in _LOCAL_STORES:
+        raise not_covered(f"the kvstore {kvstore!r}", "gb.Trainer takes a group of processes")

@@ -17,6 +17,9 @@ from glueball.mxnet.util import is_np_shape
 _PREFIXES = ("_contrib_", "_linalg_", "_image_", "_random_")
 _DTYPE_KEYS = ("dtype", "out_dtype")
 
+Invoke = Callable[[str, tuple[Any, ...], dict[str, Any]], Any]
+"""Calls an operator by name, on arrays or on symbols."""
+
 
 class Call(NamedTuple):
     """A call with its arguments sorted out."""
@@ -47,6 +50,12 @@ def dtype_name(dtype: Any) -> str:
     if isinstance(dtype, gb.DType):
         return dtype.name
     return "bfloat16" if isinstance(dtype, str) and dtype == "bfloat16" else np.dtype(dtype).name
+
+
+def numpy_type(dtype: Any) -> Any:
+    """NumPy's scalar type for a dtype in any spelling. It has none for `gb.bfloat16`."""
+    name = dtype_name(dtype)
+    return gb.bfloat16 if name == "bfloat16" else np.dtype(name).type
 
 
 def attribute_text(value: Any) -> str:
@@ -143,9 +152,7 @@ def _aligned(name: str, given: list[Any], named: dict[str, Any], names: list[str
     return inputs
 
 
-def functions(
-    invoke: Callable[[str, tuple[Any, ...], dict[str, Any]], Any], prefix: str = ""
-) -> dict[str, Callable[..., Any]]:
+def functions(invoke: Invoke, prefix: str = "") -> dict[str, Callable[..., Any]]:
     """The functions of one module, each of which calls `invoke(operator, args, kwargs)`.
 
     `prefix` is "" for the main module, "_" for `_internal`, or one such as "_contrib_".

@@ -7,13 +7,11 @@ from glueball import errors
 from glueball.mxnet import _operators
 from glueball.mxnet._methods import Methods
 
-Invoke = Callable[[str, tuple[Any, ...], dict[str, Any]], Any]
-
 
 class Samplers:
     """Draws whose parameters are numbers, or arrays with one distribution for each element."""
 
-    def __init__(self, invoke: Invoke) -> None:
+    def __init__(self, invoke: _operators.Invoke) -> None:
         self._invoke = invoke
 
     def functions(self) -> dict[str, Callable[..., Any]]:

@@ -1,20 +1,12 @@
 """Devices. Every array lives on the CPU, and `cpu(1)` is the same memory as `cpu(0)`."""
 
-import threading
 from typing import Any
 
 from glueball import errors
 from glueball.mxnet import _missing
+from glueball.mxnet._scope import Current
 
 _TYPE_IDS = {"cpu": 1, "cpu_pinned": 3, "cpu_shared": 5}
-
-
-class _Entered(threading.local):
-    def __init__(self) -> None:
-        self.contexts: list[Context] = []
-
-
-_entered = _Entered()
 
 
 class Context:
@@ -50,14 +42,14 @@ class Context:
         return f"{self.device_type}({self.device_id})"
 
     def __enter__(self) -> "Context":
-        _entered.contexts.append(self)
+        _current.enter(self)
         return self
 
     def __exit__(self, *error: Any) -> None:
-        _entered.contexts.pop()
+        _current.leave()
 
 
-_CPU = Context("cpu")
+_current = Current(lambda: Context("cpu"))
 
 
 def cpu(device_id: int = 0) -> Context:
@@ -82,7 +74,7 @@ def num_gpus() -> int:
 
 def current_context() -> Context:
     """The context of this thread's innermost `with`, or else `cpu(0)`."""
-    return _entered.contexts[-1] if _entered.contexts else _CPU
+    return _current.value
 
 
 __getattr__ = _missing.missing("mx.context")

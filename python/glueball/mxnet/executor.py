@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import glueball as gb
 from glueball import errors
+from glueball.mxnet._checks import check_choice
 from glueball.mxnet import _missing, ndarray
 from glueball.mxnet._program import Program
 from glueball.mxnet.ndarray import NDArray
@@ -46,8 +47,8 @@ def _requests(given: Requests, names: Sequence[str]) -> dict[str, str]:
     """The request of each argument that is to have a gradient."""
     given = dict.fromkeys(names, given) if isinstance(given, str) else given
     requests = _by_name("grad_req", given, names, is_complete=False)
-    if unknown := set(requests.values()) - {"write", "add", "null"}:
-        raise errors.ValueError(f"grad_req must be 'write', 'add' or 'null', not {unknown.pop()!r}")
+    for name, request in requests.items():
+        check_choice(name, "grad_req", request, "write", "add", "null")
     return {name: request for name, request in requests.items() if request != "null"}
 
 

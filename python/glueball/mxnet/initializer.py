@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numpy
 
 import glueball as gb
+from glueball.mxnet._checks import check_choice
 from glueball.mxnet import ndarray
 from glueball.mxnet._missing import missing
 from glueball.mxnet.ndarray import NDArray
@@ -59,11 +60,6 @@ def _fill(arr: NDArray, native: Callable[..., gb.Tensor]) -> None:
 
 def _root_mean_square(arr: NDArray) -> str:
     return str(numpy.sqrt(numpy.square(arr.asnumpy()).mean()))
-
-
-def _check_choice(argument: str, given: str, *choices: str) -> None:
-    if given not in choices:
-        raise ValueError(f"{argument} is {given!r}, but must be one of {', '.join(choices)}")
 
 
 class Initializer:
@@ -247,7 +243,7 @@ class Orthogonal(Initializer):
     """Random orthogonal rows of the length `scale`. Both `rand_type`s draw as `gb.init` does."""
 
     def __init__(self, scale: float = 1.414, rand_type: str = "uniform") -> None:
-        _check_choice("rand_type", rand_type, "uniform", "normal")
+        check_choice("Orthogonal", "rand_type", rand_type, "uniform", "normal")
         super().__init__(scale=scale, rand_type=rand_type)
         self.scale = scale
         self.rand_type = rand_type
@@ -263,8 +259,8 @@ class Xavier(Initializer):
     def __init__(
         self, rnd_type: str = "uniform", factor_type: str = "avg", magnitude: float = 3
     ) -> None:
-        _check_choice("rnd_type", rnd_type, "uniform", "gaussian")
-        _check_choice("factor_type", factor_type, "avg", "in", "out")
+        check_choice(type(self).__name__, "rnd_type", rnd_type, "uniform", "gaussian")
+        check_choice(type(self).__name__, "factor_type", factor_type, "avg", "in", "out")
         super().__init__(rnd_type=rnd_type, factor_type=factor_type, magnitude=magnitude)
         self.rnd_type = rnd_type
         self.factor_type = factor_type

@@ -10,6 +10,7 @@ import numpy as np
 
 import glueball as gb
 from glueball import errors
+from glueball.mxnet._checks import check_choice
 from glueball.mxnet import _missing, ndarray
 from glueball.mxnet._lists import listed
 from glueball.mxnet.ndarray import NDArray
@@ -144,11 +145,9 @@ class NDArrayIter(DataIter):
         layout: str = "NCHW",
     ) -> None:
         super().__init__(batch_size)
-        if last_batch_handle not in ("pad", "discard", "roll_over"):
-            raise errors.ValueError(
-                "NDArrayIter: last_batch_handle must be 'pad', 'discard' or 'roll_over', "
-                f"not {last_batch_handle!r}"
-            )
+        check_choice(
+            "NDArrayIter", "last_batch_handle", last_batch_handle, "pad", "discard", "roll_over"
+        )
         if batch_size < 1 or "N" not in layout:
             raise errors.ValueError("NDArrayIter: needs a positive batch_size, and N in the layout")
         self.data, self.label = _named_arrays(data, data_name), _named_arrays(label, label_name)

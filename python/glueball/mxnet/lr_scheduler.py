@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 
 import glueball as gb
 from glueball import errors
+from glueball.mxnet._checks import check_choice
 from glueball.mxnet._missing import missing
 
 __getattr__ = missing("mx.lr_scheduler")
@@ -29,10 +30,7 @@ class LRScheduler:
             warmup_begin_lr <= base_lr,
             f"warmup_begin_lr {warmup_begin_lr} is above base_lr {base_lr}",
         )
-        self._require(
-            warmup_mode in ("linear", "constant"),
-            f"warmup_mode is 'linear' or 'constant', not {warmup_mode!r}",
-        )
+        check_choice(type(self).__name__, "warmup_mode", warmup_mode, "linear", "constant")
         self.base_lr = self.warmup_final_lr = base_lr
         self.warmup_steps = warmup_steps
         self.warmup_begin_lr = warmup_begin_lr

@@ -32,7 +32,6 @@ from glueball.mxnet.symbol import Symbol
 
 _SMALL_WEIGHTS = init.Uniform(0.01)
 _SLOW_STEPS = (("learning_rate", 0.01),)
-_LOCAL_STORES = (None, "local", "device")
 
 
 def _descriptions(given: Iterable[Any] | None) -> list[DataDesc]:
@@ -366,8 +365,7 @@ class Module:
     ) -> None:
         """Chooses the optimizer. One given by name divides gradients by the batch size."""
         self._bound("init_optimizer", needs_weights=True)
-        if kvstore not in _LOCAL_STORES:
-            raise _missing.not_covered(f"the kvstore {kvstore!r}")
+        _missing.require_local(kvstore)
         if self.optimizer_initialized and not force_init:
             self.logger.warning("Module.init_optimizer: it has one already, so nothing changes")
             return

@@ -14,6 +14,7 @@ import numpy as np
 import glueball as gb
 from glueball import errors
 from glueball._files import read_lines, replacing
+from glueball.mxnet._checks import check_choice
 from glueball.mxnet._missing import missing
 
 _Path = str | os.PathLike[str]
@@ -44,8 +45,7 @@ class MXRecordIO:
     idx_path: _Path | None = None
 
     def __init__(self, uri: _Path, flag: str) -> None:
-        if flag not in ("r", "w"):
-            raise errors.ValueError(f'MXRecordIO: flag is "r" or "w", not {flag!r}')
+        check_choice("MXRecordIO", "flag", flag, "r", "w")
         self.uri, self.flag, self.writable = uri, flag, flag == "w"
         self._file: Any = None
         self.open()

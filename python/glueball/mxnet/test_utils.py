@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from glueball import errors
 from glueball.mxnet import ndarray as nd
-from glueball.mxnet._missing import missing
+from glueball.mxnet._missing import missing, require_dense
 from glueball.mxnet.context import Context, current_context
 from glueball.mxnet.gluon import utils
 from glueball.mxnet.gluon.data import vision
@@ -174,8 +173,7 @@ def rand_ndarray(
     shape: Sequence[int], stype: str = "default", *, dtype: Any = None, ctx: Context | None = None
 ) -> nd.NDArray:
     """An array of draws between -1 and 1."""
-    if stype != "default":
-        raise errors.ValueError(f"rand_ndarray: sparse arrays ({stype}) are not supported")
+    require_dense("rand_ndarray", stype)
     return nd.array(np.random.uniform(-1, 1, shape), ctx=ctx, dtype=dtype or np.float32)
 
 

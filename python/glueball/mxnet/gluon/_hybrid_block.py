@@ -10,7 +10,7 @@ from typing import Any
 
 import glueball as gb
 from glueball import errors
-from glueball.mxnet import _missing, ndarray, symbol
+from glueball.mxnet import _checkpoints, _missing, ndarray, symbol
 from glueball.mxnet.gluon import _loading, _tracing
 from glueball.mxnet.gluon._block import Block
 from glueball.mxnet.gluon._parameter import Path
@@ -189,7 +189,7 @@ class HybridBlock(Block):
                 f"{self.name}: the graph uses {_loading.brief(unknown)}, which is no input and no "
                 "parameter of this block; nothing was exported"
             )
-        files = f"{os.fspath(path)}-symbol.json", f"{os.fspath(path)}-{epoch:04d}.params"
+        files = f"{os.fspath(path)}-symbol.json", _checkpoints.path_of(os.fspath(path), epoch)
         saved = {tag + name: parameters[name] for name, tag in tags.items() if name not in inputs}
         _loading.write(files[1], saved)
         graph.save(files[0], remove_amp_cast=remove_amp_cast)

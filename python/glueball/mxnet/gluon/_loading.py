@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from glueball import errors
+from glueball.mxnet._checks import MismatchError, check_choice
 from glueball.mxnet import ndarray
 from glueball.mxnet.ndarray import NDArray
 
@@ -14,10 +15,6 @@ if TYPE_CHECKING:
     from glueball.mxnet.gluon._parameter import Contexts, Parameter, Path
 
 _NAMES_SHOWN = 6
-
-
-class MismatchError(errors.ValueError, AssertionError):
-    """Names, shapes or settings disagree. MXNet asserts these, so scripts catch that error."""
 
 
 def brief(names: Iterable[str]) -> str:
@@ -78,8 +75,7 @@ def load(
     dtype_source: str,
 ) -> None:
     """Gives each parameter the array of its name, if the shapes and dtypes of all of them fit."""
-    if dtype_source not in ("current", "saved"):
-        raise MismatchError(f"dtype_source is {dtype_source!r}, but must be 'current' or 'saved'")
+    check_choice("load", "dtype_source", dtype_source, "current", "saved")
     values = {}
     for name, array in arrays.items():
         if (parameter := parameters.get(name)) is None:

@@ -14,10 +14,10 @@ import glueball as gb
 from glueball import errors
 from glueball._core.symbol._mxnet import printable
 from glueball.mxnet import _missing, autograd, initializer, ndarray, symbol
-from glueball.mxnet._operators import dtype_name
+from glueball.mxnet._operators import dtype_name, numpy_type
 from glueball.mxnet.context import Context, current_context
 from glueball.mxnet.gluon import _loading, _tracing, _views
-from glueball.mxnet.gluon._loading import MismatchError
+from glueball.mxnet._checks import MismatchError, check_choice
 from glueball.mxnet.gluon.utils import shape_is_known
 from glueball.mxnet.ndarray import NDArray
 from glueball.mxnet.ndarray._sources import Gradient
@@ -44,11 +44,6 @@ def _as_shape(shape: int | Sequence[int]) -> tuple[int, ...]:
     return tuple(int(size) for size in numpy.atleast_1d(shape))
 
 
-def _check_choice(who: str, argument: str, given: str, *choices: str) -> None:
-    if given not in choices:
-        raise MismatchError(f"{who}: {argument} is {given!r}, but must be one of {choices}")
-
-
 class Parameter:
     """An array of a block, with its gradient. A size of 0 or -1 in `shape` is not known yet."""
 
@@ -67,7 +62,7 @@ class Parameter:
         grad_stype: str = "default",
     ) -> None:
         for argument, storage in {"stype": stype, "grad_stype": grad_stype}.items():
-            _check_choice(name, argument, storage, "default", "row_sparse", "csr")
+            check_choice(name, argument, storage, "default", "row_sparse", "csr")
             _missing.require_dense(name, storage)
         self.name = name
         self.init = init
@@ -109,7 +104,7 @@ class Parameter:
 
     @grad_req.setter
     def grad_req(self, request: str) -> None:
-        _check_choice(self.name, "grad_req", request, "write", "add", "null")
+        check_choice(self.name, "grad_req", request, "write", "add", "null")
         if self._differentiable and request != self._grad_req:
             self._grad_req = self._native.grad_req = request
             self._native.set_grad(None)
@@ -138,7 +133,7 @@ class Parameter:
     @property
     def dtype(self) -> Any:
         """The NumPy type of the elements. Assigning one casts."""
-        return _views.numpy_type(self._native.dtype)
+        return numpy_type(self._native.dtype)
 
     @dtype.setter
     def dtype(self, dtype: Any) -> None:
@@ -386,7 +381,7 @@ class Parameter:
                 _missing.require_dense(self.name, wanted)
             elif key == "shape" or own is None:
                 setattr(self, key, wanted)
-            elif own != (_views.numpy_type(wanted) if key == "dtype" else wanted):
+            elif own != (numpy_type(wanted) if key == "dtype" else wanted):
                 raise MismatchError(
                     f"{self.name} exists with {key}={own!r}, so it cannot be shared as {wanted!r}"
                 )

@@ -13,7 +13,7 @@ from glueball.mxnet import symbol
 from glueball.mxnet._operators import dtype_name
 from glueball.mxnet.gluon import _loading, _tracing
 from glueball.mxnet.gluon._hybrid_block import HybridBlock
-from glueball.mxnet.gluon._loading import MismatchError
+from glueball.mxnet._checks import MismatchError
 from glueball.mxnet.gluon._parameter import Contexts, Path
 from glueball.mxnet.gluon.parameter import Parameter, ParameterDict
 from glueball.mxnet.ndarray import NDArray

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import numpy
-
 import glueball as gb
 from glueball.mxnet import ndarray, numpy as mxnp
-from glueball.mxnet._operators import dtype_name
 from glueball.mxnet.context import Context
 from glueball.mxnet.ndarray import NDArray
 from glueball.mxnet.ndarray._sources import Gradient, Source, Variable
@@ -25,12 +22,6 @@ def new_array(source: Any) -> NDArray:
     """Numbers as the kind of array that this thread uses."""
     array: NDArray = mxnp.array(source) if is_np_array() else ndarray.array(source)
     return array
-
-
-def numpy_type(dtype: Any) -> Any:
-    """A dtype in any spelling, as an array's `dtype` gives it."""
-    name = dtype_name(dtype)
-    return gb.bfloat16 if name == "bfloat16" else numpy.dtype(name).type
 
 
 class _Value(Variable):

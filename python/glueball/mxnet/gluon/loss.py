@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from glueball import errors
+from glueball.mxnet._checks import check_choice
 from glueball.mxnet._missing import missing
 from glueball.mxnet.gluon._classic import classic
 from glueball.mxnet.gluon.block import HybridBlock
@@ -62,13 +63,6 @@ class Loss(HybridBlock):
     def _by_sample(self, F: Any, terms: Any, sample_weight: Any, reduction: str = "mean") -> Any:
         weighted = _apply_weighting(F, terms, self._weight, sample_weight)
         return getattr(F, reduction)(weighted, axis=self._batch_axis, exclude=True)
-
-    def _choice(self, argument: str, given: str, *choices: str) -> str:
-        if given not in choices:
-            raise errors.ValueError(
-                f"{type(self).__name__}: {argument} is one of {choices}, not {given!r}"
-            )
-        return given
 
 
 class _Pointwise(Loss):
@@ -149,7 +143,8 @@ class LogisticLoss(_Pointwise):
         **kwargs: Any,
     ) -> None:
         super().__init__(weight, batch_axis, **kwargs)
-        self._label_format = self._choice("label_format", label_format, "signed", "binary")
+        check_choice("LogisticLoss", "label_format", label_format, "signed", "binary")
+        self._label_format = label_format
 
     def _terms(self, F: Any, pred: Any, label: Any) -> Any:
         share = label if self._label_format == "binary" else 0.5 * label + 0.5
@@ -245,8 +240,9 @@ class CTCLoss(Loss):
         weight: float | None = None,
         **kwargs: Any,
     ) -> None:
-        self._layout = self._choice("layout", layout, "NTC", "TNC")
-        self._label_layout = self._choice("label_layout", label_layout, "NT", "TN")
+        check_choice("CTCLoss", "layout", layout, "NTC", "TNC")
+        check_choice("CTCLoss", "label_layout", label_layout, "NT", "TN")
+        self._layout, self._label_layout = layout, label_layout
         super().__init__(weight, label_layout.index("N"), **kwargs)
 
     @classic

@@ -11,7 +11,7 @@ from glueball import errors
 from glueball.mxnet import _missing, initializer, symbol
 from glueball.mxnet.context import Context
 from glueball.mxnet.gluon import _loading
-from glueball.mxnet.gluon._loading import MismatchError
+from glueball.mxnet._checks import MismatchError
 from glueball.mxnet.gluon._parameter import (
     Constant,
     Contexts,

@@ -6,14 +6,11 @@ from typing import Any
 from glueball import errors
 from glueball._core.symbol._mxnet import write_file
 from glueball.mxnet import optimizer as optimizers
-from glueball.mxnet._missing import missing, not_covered
+from glueball.mxnet._missing import missing, not_covered, require_local
 from glueball.mxnet.gluon._parameter import Path
 from glueball.mxnet.gluon.parameter import Parameter, ParameterDict
 
 __getattr__ = missing("mx.gluon.trainer")
-
-# With one copy of each parameter, none of these has anything to sum.
-_LOCAL_STORES = (None, "device", "local", "local_allreduce_cpu", "local_allreduce_device", "nccl")
 
 
 class Trainer:
@@ -28,8 +25,7 @@ class Trainer:
         compression_params: Mapping[str, Any] | None = None,
         update_on_kvstore: bool | None = None,
     ) -> None:
-        if kvstore not in _LOCAL_STORES:
-            raise not_covered(f"the kvstore {kvstore!r}", "gb.Trainer takes a group of processes")
+        require_local(kvstore)
         if compression_params:
             raise not_covered("Trainer's compression_params", "no gradient leaves the process")
         if isinstance(params, ParameterDict | Mapping):

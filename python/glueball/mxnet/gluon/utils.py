@@ -17,6 +17,7 @@ from typing import Any
 import glueball as gb
 from glueball import errors
 from glueball._files import replacing
+from glueball.mxnet._lists import part_bounds
 from glueball.mxnet import _missing
 from glueball.mxnet.context import Context
 from glueball.mxnet.gluon import _views
@@ -39,8 +40,7 @@ def split_data(
             f"split_data: axis {batch_axis} of {data.shape} does not split into {num_slice} "
             + ("equal parts; pass even_split=False for unequal ones" if even_split else "parts")
         )
-    length, longer = divmod(size, num_slice)
-    bounds = [part * length + min(part, longer) for part in range(num_slice + 1)]
+    bounds = part_bounds(size, num_slice)
     before = (slice(None),) * (batch_axis % data.ndim)
     return [data[(*before, slice(start, stop))] for start, stop in itertools.pairwise(bounds)]
 

@@ -11,6 +11,7 @@ import numpy as np
 import glueball as gb
 from glueball import errors
 from glueball._files import read_lines
+from glueball.mxnet._checks import check_choice
 from glueball.mxnet import _missing, recordio
 from glueball.mxnet.image import augmenters, image
 from glueball.mxnet.io import DataBatch, DataDesc, DataIter
@@ -60,8 +61,9 @@ class ImageIter(DataIter):
         **kwargs: Any,
     ) -> None:
         super().__init__(batch_size)
-        if last_batch_handle not in ("pad", "discard", "roll_over"):
-            raise errors.ValueError(f"ImageIter: no last_batch_handle is {last_batch_handle!r}")
+        check_choice(
+            "ImageIter", "last_batch_handle", last_batch_handle, "pad", "discard", "roll_over"
+        )
         if aug_list is not None and kwargs:
             warnings.warn(f"ImageIter: with aug_list, '{min(kwargs)}' does nothing", stacklevel=2)
         if path_imgrec and (path_imglist or imglist):

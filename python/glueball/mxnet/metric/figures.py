@@ -6,6 +6,7 @@ from typing import Any
 
 import glueball as gb
 from glueball import errors
+from glueball.mxnet._checks import check_choice
 from glueball.mxnet._lists import listed
 from glueball.mxnet.metric.base import (
     EvalMetric,
@@ -234,8 +235,7 @@ class _Pooled(_Sum):
         label_names: Names = None,
         average: str = "macro",
     ) -> None:
-        if average not in ("macro", "micro"):
-            raise errors.ValueError(f"average is 'macro' or 'micro', not {average!r}")
+        check_choice(type(self).__name__, "average", average, "macro", "micro")
         self.average = average
         super().__init__(name, output_names, label_names, average=average)
 

@@ -22,11 +22,15 @@ def _entry(entry: Any) -> Any:
     if isinstance(entry, np.integer):
         return int(entry)
     if isinstance(entry, Methods):
-        tensor = entry._tensor
-    elif isinstance(entry, list | tuple | range | np.ndarray):
-        tensor = gb.asarray(np.asarray(entry))
-    else:
-        return entry
+        return as_positions(entry._tensor)
+    if isinstance(entry, list | tuple | range | np.ndarray):
+        return as_positions(np.asarray(entry))
+    return entry
+
+
+def as_positions(indices: Any) -> gb.Tensor:
+    """Indices as integers: MXNet's arrays are float32 by default, even those that index."""
+    tensor = gb.asarray(indices)
     return tensor.astype(gb.int64) if gb.isdtype(tensor.dtype, "real floating") else tensor
 
 

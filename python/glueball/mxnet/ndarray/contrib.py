@@ -50,11 +50,8 @@ def while_loop(
         raise errors.ValueError("while_loop: max_iterations must be given")
     limit, outputs = int(max_iterations), list[Any]()
 
-    def spread(variables: Any) -> Any:
-        return listed(variables)
-
-    while len(outputs) < limit and cond(*spread(loop_vars)):
-        output, loop_vars = func(*spread(loop_vars))
+    while len(outputs) < limit and cond(*listed(loop_vars)):
+        output, loop_vars = func(*listed(loop_vars))
         outputs.append([] if output is None else output)
 
     def padded(*steps: NDArray) -> Any:

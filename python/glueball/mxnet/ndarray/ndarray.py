@@ -23,7 +23,7 @@ from glueball.mxnet.util import is_np_shape
 
 _Array = TypeVar("_Array", bound="NDArray")
 _CPU = cpu()
-_SCALAR_TYPES = {dtype: np.dtype(dtype.name).type for dtype in gb.DType if dtype != gb.bfloat16}
+_SCALAR_TYPES = {dtype: _operators.numpy_type(dtype) for dtype in gb.DType}
 
 # A partial write reads the handle and then replaces it, so two at once could lose one.
 _writing = threading.RLock()
@@ -156,8 +156,7 @@ class NDArray(Methods):
     @property
     def dtype(self) -> Any:
         """NumPy's scalar type, such as `np.float32`. NumPy has none for `gb.bfloat16`."""
-        dtype = self._tensor.dtype
-        return _SCALAR_TYPES.get(dtype, dtype)
+        return _SCALAR_TYPES[self._tensor.dtype]
 
     @property
     def context(self) -> Context:

@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 
 import glueball as gb
+from glueball.mxnet.ndarray._indexing import as_positions
+from glueball.mxnet._lists import part_bounds
+from glueball.mxnet._checks import check_choice
 from glueball import errors
 
 Function = Callable[..., Any]
@@ -56,12 +59,6 @@ def _cast(a: Any, dtype: Any) -> gb.Tensor:
 
 def _float32_unless(dtype: Any) -> np.dtype[Any]:
     return np.dtype(np.float32 if dtype is None else dtype)
-
-
-def as_positions(indices: Any) -> gb.Tensor:
-    """Indices as integers: MXNet's arrays are float32 by default, even those that index."""
-    tensor = _tensor(indices)
-    return tensor.astype("int64") if gb.isdtype(tensor.dtype, "real floating") else tensor
 
 
 def _along(a: Any, axis: int | None) -> tuple[gb.Tensor, int]:
@@ -197,8 +194,7 @@ def _nan_to_num(x: Any, *, nan: float = 0.0, posinf: Any = None, neginf: Any = N
 @_named("take")
 def _take(a: Any, indices: Any, axis: int | None = None, mode: str = "raise") -> gb.Tensor:
     (a, axis), indices = _along(a, axis), as_positions(indices)
-    if mode not in ("raise", "clip", "wrap"):
-        raise errors.ValueError(f'take: mode is "raise", "clip" or "wrap", not {mode!r}')
+    check_choice("take", "mode", mode, "raise", "clip", "wrap")
     if mode != "raise":
         indices = indices.clip(0, a.shape[axis] - 1) if mode == "clip" else indices % a.shape[axis]
     return gb.take(a, indices, axis)
@@ -208,8 +204,7 @@ def _take(a: Any, indices: Any, axis: int | None = None, mode: str = "raise") ->
 def _array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
     cuts = indices_or_sections
     if isinstance(cuts, int | np.integer):
-        size, longer = divmod(ary.shape[axis], cuts)
-        cuts = [part * size + min(part, longer) for part in range(1, cuts)]
+        cuts = part_bounds(ary.shape[axis], int(cuts))[1:-1]
     return gb.split(ary, cuts, axis)
 
 

@@ -5,10 +5,8 @@ from typing import Any
 
 from glueball.mxnet import _operators, util
 
-Invoke = Callable[[str, tuple[Any, ...], dict[str, Any]], Any]
 
-
-def functions(invoke: Invoke, prefix: str = "_npx_") -> dict[str, Callable[..., Any]]:
+def functions(invoke: _operators.Invoke, prefix: str = "_npx_") -> dict[str, Callable[..., Any]]:
     """The operators whose names start with `prefix`, called with NumPy's shapes."""
 
     def call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

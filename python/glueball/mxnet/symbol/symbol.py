@@ -16,7 +16,7 @@ from glueball import errors
 from glueball._core.symbol._mxnet import printable, write_file
 from glueball.mxnet import _missing, executor
 from glueball.mxnet._methods import Methods
-from glueball.mxnet._operators import dtype_name, parse
+from glueball.mxnet._operators import numpy_type, parse
 from glueball.mxnet._scope import Current
 from glueball.mxnet.ndarray import NDArray
 from glueball.mxnet.ndarray.ndarray import invoke as invoke_on_arrays
@@ -276,7 +276,9 @@ class Symbol(Methods):
 
     def _dtypes(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> gb.symbol.Inferred:
         inferred = self._native(self._by_name("infer_type", args, kwargs)).infer_type()
-        return gb.symbol.Inferred(*([_scalar_type(x) for x in dtypes] for dtypes in inferred))
+        return gb.symbol.Inferred(
+            *([None if x is None else numpy_type(x) for x in dtypes] for dtypes in inferred)
+        )
 
     def infer_type_partial(self, /, *args: Any, **kwargs: Any) -> Inferred:
         """As `infer_type`, with None for each unknown dtype."""
@@ -355,10 +357,6 @@ class Symbol(Methods):
         is_of_arrays = hasattr(NDArray, name)
         advice = "a symbol has no values, shape or dtype" if is_of_arrays else ""
         raise _missing.not_covered(f"Symbol.{name}", advice)
-
-
-def _scalar_type(dtype: gb.DType | None) -> Any:
-    return dtype if dtype in (None, gb.bfloat16) else np.dtype(dtype_name(dtype)).type
 
 
 def split_v2(ary: Symbol, indices_or_sections: Any, axis: int = 0, **kwargs: Any) -> Symbol:

@@ -7,6 +7,7 @@ from typing import Any
 
 import glueball as gb
 from glueball import errors
+from glueball.mxnet._lists import part_bounds
 from glueball.mxnet.gluon.data.sampler import FilterSampler
 from glueball.mxnet.ndarray import NDArray
 
@@ -43,8 +44,7 @@ class Dataset:
         """One of `num_shards` runs of samples. The first runs are the longer ones."""
         if not 0 <= index < num_shards:
             raise errors.ValueError(f"shard: there is no shard {index} among {num_shards}")
-        size, longer = divmod(len(self), num_shards)
-        start, stop = (shard * size + min(shard, longer) for shard in (index, index + 1))
+        start, stop = part_bounds(len(self), num_shards)[index : index + 2]
         return self.sample(range(start, stop))
 
     def transform(self, fn: Callable[..., Any], lazy: bool = True) -> "Dataset":

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from glueball.mxnet._checks import check_choice
 from glueball import errors
 
 
@@ -61,10 +62,7 @@ class BatchSampler(Sampler):
     """Lists of a sampler's indices. `last_batch` is "keep", "discard" or "rollover"."""
 
     def __init__(self, sampler: Any, batch_size: int, last_batch: str = "keep") -> None:
-        if last_batch not in ("keep", "discard", "rollover"):
-            raise errors.ValueError(
-                f'last_batch is "keep", "discard" or "rollover", not {last_batch!r}'
-            )
+        check_choice("BatchSampler", "last_batch", last_batch, "keep", "discard", "rollover")
         if batch_size < 1:
             raise errors.ValueError(f"batch_size must be at least 1, not {batch_size}")
         self._sampler, self._batch_size, self._last_batch = sampler, batch_size, last_batch

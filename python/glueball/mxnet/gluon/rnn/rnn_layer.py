@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from glueball import errors
+from glueball.mxnet._checks import check_choice
 from glueball.mxnet import ndarray
 from glueball.mxnet._missing import missing, not_covered
 from glueball.mxnet.gluon._classic import classic
@@ -47,8 +48,7 @@ class _RNNLayer(HybridBlock):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if layout not in ("TNC", "NTC"):
-            raise errors.ValueError(f"{self.name}: layout is 'TNC' or 'NTC', not {layout!r}")
+        check_choice(self.name, "layout", layout, "TNC", "NTC")
         self._hidden_size, self._num_layers, self._input_size = hidden_size, num_layers, input_size
         self._layout, self._dropout, self._dtype = layout, dropout, dtype
         self._sides = "lr" if bidirectional else "l"
@@ -203,8 +203,7 @@ class RNN(_RNNLayer):
         bidirectional: bool = False,
         **kwargs: Any,
     ) -> None:
-        if activation not in ("relu", "tanh"):
-            raise errors.ValueError(f"RNN: activation is 'relu' or 'tanh', not {activation!r}")
+        check_choice("RNN", "activation", activation, "relu", "tanh")
         self._mode = f"rnn_{activation}"
         super().__init__(hidden_size, num_layers, layout, dropout, bidirectional, **kwargs)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import glueball as gb
-from glueball.mxnet import image, recordio
+from glueball.mxnet import base, image, recordio
 from glueball.mxnet.gluon.data.dataset import Dataset, RecordFileDataset
 from glueball.mxnet.numpy._array import in_mode
 
@@ -35,7 +35,7 @@ class _StoredDataset(Dataset):
         root: _Path | None,
         transform: _Transform,
     ) -> None:
-        default = Path(os.environ.get("MXNET_HOME", "~/.mxnet"), "datasets", self._folder)
+        default = Path(base.data_dir(), "datasets", self._folder)
         folder = Path(default if root is None else root).expanduser()
         try:
             images, labels = read(folder).arrays
