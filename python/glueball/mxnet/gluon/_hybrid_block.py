@@ -139,7 +139,7 @@ class HybridBlock(Block):
 
     def infer_shape(self, *args: Any, **kwargs: Any) -> None:
         """Fills in the parameters' unknown sizes for these inputs. A subclass may do it itself."""
-        graph, inputs = self._outline(args, kwargs)
+        graph, inputs, _ = self._outline(args, kwargs)
         shapes = graph.infer_shape_partial(**{name: each.shape for name, each in inputs.items()})
         for parameter, shape in self._inferred(graph, shapes):
             if shape:
@@ -147,7 +147,7 @@ class HybridBlock(Block):
 
     def infer_type(self, *args: Any, **kwargs: Any) -> None:
         """Casts the parameters to the dtypes that these inputs call for."""
-        graph, inputs = self._outline(args, kwargs)
+        graph, inputs, _ = self._outline(args, kwargs)
         dtypes = graph.infer_type_partial(**{name: each.dtype for name, each in inputs.items()})
         for parameter, dtype in self._inferred(graph, dtypes):
             if dtype is not None:
@@ -168,8 +168,14 @@ class HybridBlock(Block):
             raise errors.StateError(f"{self.name}: call the block once before export")
         advice = "compute with F or with methods of the inputs, and read no shapes or values"
         call, shapes = self._last_call
-        graph, inputs = self._trace(partial(HybridBlock.__call__, self), call, "export", advice)
+        forward = partial(HybridBlock.__call__, self)
+        graph, inputs, stale = self._trace(forward, call, "export", advice)
         # Some code means another thing on symbols, and the file would then be another model.
+        if stale:
+            raise errors.ValueError(
+                f"{self.name}: it reads {stale[0]} after changing it, or a view of it, in place, "
+                "which a graph cannot do; write y = y + z for y += z"
+            )
         _, found, _ = graph.infer_shape_partial(**{name: x.shape for name, x in inputs.items()})
         if len(found) != len(shapes) or not all(map(_could_be, found, shapes)):
             raise errors.ValueError(

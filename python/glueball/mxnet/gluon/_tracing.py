@@ -12,7 +12,8 @@ import glueball as gb
 from glueball.mxnet import symbol
 from glueball.mxnet.ndarray import NDArray
 from glueball.mxnet.numpy import ndarray
-from glueball.mxnet.symbol.symbol import means_arrays
+from glueball.mxnet.symbol import _graph
+from glueball.mxnet.symbol.symbol import means_arrays, overwritten
 
 
 class _State(threading.local):
@@ -87,10 +88,11 @@ def shapes(output: Any) -> list[tuple[int, ...]]:
 
 
 class Trace(NamedTuple):
-    """A graph, and the inputs that it uses by name."""
+    """A graph, the inputs that it uses by name, and what it reads after `+=` and the like."""
 
     output: symbol.Symbol
     inputs: dict[str, Input]
+    stale: list[str]
 
 
 def trace(function: Callable[..., Any], call: Call) -> Trace:
@@ -106,8 +108,14 @@ def trace(function: Callable[..., Any], call: Call) -> Trace:
         return symbol.var(name).as_np_ndarray() if leaf.numpy_style else symbol.var(name)
 
     args, kwargs = map_leaves(variable, call)
-    with tracing():
-        outputs = [leaf for leaf in leaves(function(*args, **kwargs)) if leaf is not None]
+    writes: dict[_graph.Entry, int] = {}
+    overwritten.enter(writes)
+    try:
+        with tracing():
+            outputs = [leaf for leaf in leaves(function(*args, **kwargs)) if leaf is not None]
+    finally:
+        overwritten.leave()
     graph = symbol.Group(outputs)
     used = graph.list_inputs()
-    return Trace(graph, {name: each for name, each in inputs.items() if name in used})
+    stale = [entry.name for entry in _graph.stale_reads(graph._heads, writes)]
+    return Trace(graph, {name: each for name, each in inputs.items() if name in used}, stale)

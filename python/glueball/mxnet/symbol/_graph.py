@@ -16,6 +16,8 @@ ANNOTATIONS = (
 )
 
 VERSION = 10901
+# What `reshape` and indices become, whose results on arrays share the memory of their input.
+_VIEWS = ("Reshape", "_np_reshape", "_npi_slice", "_np_squeeze")
 
 next_serial = itertools.count().__next__
 
@@ -100,6 +102,20 @@ def walk(heads: Iterable[Entry], stop: Callable[[Node], bool] | None = None) -> 
 def variables(heads: Iterable[Entry]) -> list[Node]:
     """The variables that `heads` need, in MXNet's order."""
     return [node for node in walk(heads) if node.is_variable]
+
+
+def viewed(entry: Entry) -> Entry:
+    """The value whose memory `entry` would share, if they were arrays."""
+    while entry.node.op in _VIEWS:
+        entry = entry.node.inputs[0]
+    return entry
+
+
+def stale_reads(heads: Sequence[Entry], overwritten: Mapping[Entry, int]) -> list[Entry]:
+    """The values that `heads` are, or that a node reads, after the serial that overwrote them."""
+    reads = [(entry, node.serial) for node in walk(heads) for entry in node.inputs]
+    reads += [(head, next_serial()) for head in heads]
+    return [entry for entry, serial in reads if overwritten.get(viewed(entry), serial) < serial]
 
 
 def copied(

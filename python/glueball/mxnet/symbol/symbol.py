@@ -6,7 +6,7 @@ import json
 import operator
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -32,6 +32,10 @@ Inferred = tuple[Any, Any, Any]
 # where it means `F`.
 means_arrays = Current(bool)
 
+# While a block is traced, the values that `+=` and the like replace, each with the serial of the
+# node that replaces it. On arrays the same code would have changed them for every later reader.
+overwritten: Current[dict[Entry, int] | None] = Current(lambda: None)
+
 
 def invoke(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Symbol:
     """The operator `name` on symbols. An input that is not given becomes a new variable."""
@@ -48,6 +52,16 @@ def invoke(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Symbol:
     return kind(node.entries())
 
 
+def _in_place(sign: Callable[[Any, Any], Any]) -> Callable[[Symbol, Any], Any]:
+    def update(self: Symbol, other: Any) -> Any:
+        result = sign(self, other)
+        if overwritten.value is not None:
+            overwritten.value.setdefault(_graph.viewed(self._heads[0]), result._node().serial)
+        return result
+
+    return update
+
+
 class Symbol(Methods):
     """Some outputs of a graph. Indexing and iterating choose among them."""
 
@@ -56,6 +70,10 @@ class Symbol(Methods):
     def __init__(self, heads: Sequence[Entry]) -> None:
         self._heads = list(heads)
         self._cached_native: gb.symbol.Symbol | None = None
+
+    __iadd__, __isub__ = _in_place(operator.add), _in_place(operator.sub)
+    __imul__, __itruediv__ = _in_place(operator.mul), _in_place(operator.truediv)
+    __imod__, __ipow__ = _in_place(operator.mod), _in_place(operator.pow)
 
     def _apply(self, operator: str, /, *args: Any, **kwargs: Any) -> Any:
         return invoke(operator, (self, *args), kwargs)
