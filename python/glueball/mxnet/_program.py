@@ -76,7 +76,7 @@ class Program:
         self.labels = set(self._graph.list_arguments()) - needed
         if inputs := [name for name in data_names if name in needed]:
             self._predictor = _Block(self._graph, arrays, inputs)
-        self._is_training = False
+        self.is_training = False
         self._heads: list[gb.Tensor] | None = None
         self._leaves: dict[str, gb.Tensor] = {}
         self.has_run = False
@@ -87,7 +87,7 @@ class Program:
 
     def forward(self, is_training: bool, gradient_names: Collection[str] = ()) -> list[gb.Tensor]:
         """The outputs. It keeps a tape for the gradients of `gradient_names`, if there are any."""
-        self._is_training, self._heads, self._leaves = is_training, None, {}
+        self.is_training, self._heads, self._leaves = is_training, None, {}
         if gradient_names:
             outputs = [head.detach() for head in self._record(gradient_names, keep_states=True)]
         else:
@@ -122,6 +122,6 @@ class Program:
         for leaf in self._leaves.values():
             if gb.isdtype(leaf.dtype, "real floating"):
                 leaf.attach_grad()
-        with gb.autograd.record(self._is_training):
+        with gb.autograd.record(self.is_training):
             self._heads = self._trainer(self._leaves, keep_states)
         return self._heads

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import glueball as gb
 from glueball import errors
-from glueball.mxnet._checks import check_choice
 from glueball.mxnet import _missing, ndarray
+from glueball.mxnet._checks import check_choice
 from glueball.mxnet._program import Program
 from glueball.mxnet.ndarray import NDArray
 
@@ -202,6 +202,11 @@ class Executor:
         """Stores the gradients of the last `forward`, in its mode. `out_grads` default to ones."""
         if not self._program.has_run:
             raise errors.StateError("backward: call forward first")
+        if self._program.is_training and not is_train and self.aux_dict:
+            # MXNet would differentiate BatchNorm as if it had used its moving statistics.
+            raise _missing.not_covered(
+                "backward(is_train=False) after forward(is_train=True)", "give both the same mode"
+            )
         if isinstance(out_grads, NDArray):
             out_grads = [out_grads]
         elif isinstance(out_grads, Mapping):

@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 import numpy
 
 import glueball as gb
-from glueball.mxnet._checks import check_choice
 from glueball.mxnet import ndarray
+from glueball.mxnet._checks import check_choice
 from glueball.mxnet._missing import missing
 from glueball.mxnet.ndarray import NDArray
 

@@ -10,8 +10,8 @@ import numpy as np
 
 import glueball as gb
 from glueball import errors
-from glueball.mxnet._checks import check_choice
 from glueball.mxnet import _missing, ndarray
+from glueball.mxnet._checks import check_choice
 from glueball.mxnet._lists import listed
 from glueball.mxnet.ndarray import NDArray
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from glueball import errors
-from glueball.mxnet._checks import MismatchError, check_choice
 from glueball.mxnet import ndarray
+from glueball.mxnet._checks import MismatchError, check_choice
 from glueball.mxnet.ndarray import NDArray
 
 if TYPE_CHECKING:

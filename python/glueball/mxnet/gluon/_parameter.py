@@ -14,10 +14,10 @@ import glueball as gb
 from glueball import errors
 from glueball._core.symbol._mxnet import printable
 from glueball.mxnet import _missing, autograd, initializer, ndarray, symbol
+from glueball.mxnet._checks import MismatchError, check_choice
 from glueball.mxnet._operators import dtype_name, numpy_type
 from glueball.mxnet.context import Context, current_context
 from glueball.mxnet.gluon import _loading, _tracing, _views
-from glueball.mxnet._checks import MismatchError, check_choice
 from glueball.mxnet.gluon.utils import shape_is_known
 from glueball.mxnet.ndarray import NDArray
 from glueball.mxnet.ndarray._sources import Gradient
@@ -403,6 +403,8 @@ class Constant(Parameter):
         default_init: Any = None,
         force_reinit: bool = False,
     ) -> None:
-        """Gives it its value, whatever the initialisers are."""
-        if force_reinit or not self._native.initialized:
+        """Gives it its value, whatever `default_init` is, or else fills it by `init`."""
+        if init is not None:
+            super().initialize(init, ctx, default_init, force_reinit)
+        elif force_reinit or not self._native.initialized:
             self._take(self.value._tensor.astype(self._native.dtype), ctx)

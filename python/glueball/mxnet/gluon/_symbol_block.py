@@ -10,10 +10,10 @@ from typing import Any
 import glueball as gb
 from glueball import errors
 from glueball.mxnet import symbol
+from glueball.mxnet._checks import MismatchError
 from glueball.mxnet._operators import dtype_name
 from glueball.mxnet.gluon import _loading, _tracing
 from glueball.mxnet.gluon._hybrid_block import HybridBlock
-from glueball.mxnet._checks import MismatchError
 from glueball.mxnet.gluon._parameter import Contexts, Path
 from glueball.mxnet.gluon.parameter import Parameter, ParameterDict
 from glueball.mxnet.ndarray import NDArray
@@ -166,6 +166,8 @@ class SymbolBlock(HybridBlock):
 
     def hybrid_forward(self, F: Any, /, *args: Any, **parameters: Any) -> Any:
         """Runs the graph on arrays, or puts it after symbols."""
+        if strays := parameters.keys() - self._reg_params.keys():
+            raise errors.TypeError(f"SymbolBlock: it has no argument {_loading.brief(strays)}")
         inputs = _tracing.leaves(args)
         if len(inputs) != len(self._input_names):
             raise errors.TypeError(

@@ -9,9 +9,9 @@ import numpy
 
 from glueball import errors
 from glueball.mxnet import _missing, initializer, symbol
+from glueball.mxnet._checks import MismatchError
 from glueball.mxnet.context import Context
 from glueball.mxnet.gluon import _loading
-from glueball.mxnet._checks import MismatchError
 from glueball.mxnet.gluon._parameter import (
     Constant,
     Contexts,

@@ -17,8 +17,8 @@ from typing import Any
 import glueball as gb
 from glueball import errors
 from glueball._files import replacing
-from glueball.mxnet._lists import part_bounds
 from glueball.mxnet import _missing
+from glueball.mxnet._lists import part_bounds
 from glueball.mxnet.context import Context
 from glueball.mxnet.gluon import _views
 from glueball.mxnet.ndarray import NDArray

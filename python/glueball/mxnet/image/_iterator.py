@@ -11,8 +11,8 @@ import numpy as np
 import glueball as gb
 from glueball import errors
 from glueball._files import read_lines
-from glueball.mxnet._checks import check_choice
 from glueball.mxnet import _missing, recordio
+from glueball.mxnet._checks import check_choice
 from glueball.mxnet.image import augmenters, image
 from glueball.mxnet.io import DataBatch, DataDesc, DataIter
 from glueball.mxnet.numpy._array import in_mode

@@ -40,10 +40,9 @@ class _Sum(EvalMetric):
         name: str | None = None,
         output_names: Names = None,
         label_names: Names = None,
-        **settings: Any,
     ) -> None:
         name = self._default_name if name is None else name
-        super().__init__(name, output_names, label_names, has_global_stats=True, **settings)
+        super().__init__(name, output_names, label_names, has_global_stats=True)
 
     def update(self, labels: Any, preds: Any) -> None:
         """Takes in a batch: two arrays, or two lists of them."""
@@ -71,7 +70,8 @@ class Accuracy(_Sum):
         output_names: Names = None,
         label_names: Names = None,
     ) -> None:
-        super().__init__(name, output_names, label_names, axis=axis)
+        super().__init__(name, output_names, label_names)
+        self._kwargs = {"axis": axis}
         self.axis = axis
 
     def _measure(self, label: gb.Tensor, pred: gb.Tensor) -> tuple[float, int]:
@@ -93,7 +93,8 @@ class TopKAccuracy(_Sum):
         output_names: Names = None,
         label_names: Names = None,
     ) -> None:
-        super().__init__(f"{name}_{top_k}", output_names, label_names, top_k=top_k)
+        super().__init__(f"{name}_{top_k}", output_names, label_names)
+        self._kwargs = {"top_k": top_k}
         self.top_k = top_k
 
     def _measure(self, label: gb.Tensor, pred: gb.Tensor) -> tuple[float, int]:
@@ -116,7 +117,8 @@ class Perplexity(_Sum):
         output_names: Names = None,
         label_names: Names = None,
     ) -> None:
-        super().__init__(name, output_names, label_names, ignore_label=ignore_label, axis=axis)
+        super().__init__(name, output_names, label_names)
+        self._kwargs = {"ignore_label": ignore_label, "axis": axis}
         self.ignore_label, self.axis = ignore_label, axis
 
     def _measure(self, label: gb.Tensor, pred: gb.Tensor) -> tuple[float, int]:
@@ -145,7 +147,8 @@ class CrossEntropy(_Sum):
         output_names: Names = None,
         label_names: Names = None,
     ) -> None:
-        super().__init__(name, output_names, label_names, eps=eps)
+        super().__init__(name, output_names, label_names)
+        self._kwargs = {"eps": eps}
         self.eps = eps
 
     def _measure(self, label: gb.Tensor, pred: gb.Tensor) -> tuple[float, int]:
@@ -237,7 +240,8 @@ class _Pooled(_Sum):
     ) -> None:
         check_choice(type(self).__name__, "average", average, "macro", "micro")
         self.average = average
-        super().__init__(name, output_names, label_names, average=average)
+        super().__init__(name, output_names, label_names)
+        self._kwargs = {"average": average}
 
     def reset(self) -> None:
         """Forgets all batches."""

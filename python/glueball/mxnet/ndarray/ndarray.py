@@ -256,7 +256,8 @@ class NDArray(Methods):
     def reshape(self, *shape: Any, **kwargs: Any) -> Any:
         """A view in another shape, which may have MXNet's codes 0, -1, -2, -3 and -4."""
         if shape:
-            kwargs["shape"] = shape[0] if isinstance(shape[0], tuple | list) else shape
+            is_whole = len(shape) == 1 and isinstance(shape[0], tuple | list)
+            kwargs["shape"] = shape[0] if is_whole else shape
         if unknown := kwargs.keys() - {"shape", "reverse"}:
             raise errors.TypeError(f"reshape: has no argument '{min(unknown)}'")
         return self._view(self._apply("Reshape", **kwargs)._tensor)

@@ -150,9 +150,9 @@ class ndarray(NDArray):
             raise errors.TypeError(f'reshape: its only keyword is order="C", not {kwargs}')
         return self._view(gb.reshape(self._tensor, unwrap(sizes(shape))))
 
-    def flatten(self, inplace: bool = False) -> Any:
+    def flatten(self, order: str = "C") -> Any:  # type: ignore[override]
         """The elements as a vector, which is a view as in MXNet."""
-        return self.reshape(-1)
+        return self.reshape(-1, order=order)
 
     ravel = flatten
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 import glueball as gb
-from glueball.mxnet.ndarray._indexing import as_positions
-from glueball.mxnet._lists import part_bounds
-from glueball.mxnet._checks import check_choice
 from glueball import errors
+from glueball.mxnet._checks import check_choice
+from glueball.mxnet._lists import part_bounds
+from glueball.mxnet.ndarray._indexing import as_positions
 
 Function = Callable[..., Any]
 
@@ -89,7 +89,7 @@ def _linspace(
     return exact.astype(_float32_unless(dtype))
 
 
-@_named("eye", "identity")
+@_named("eye")
 def _eye(N: int, M: int | None = None, k: int = 0, dtype: Any = None) -> gb.Tensor:
     return gb.eye(N, M, k=k, dtype=_float32_unless(dtype))
 
@@ -271,6 +271,7 @@ FUNCTIONS |= {
     "zeros": lambda shape, dtype=None: gb.zeros(shape, _float32_unless(dtype)),
     "empty": lambda shape, dtype=None: gb.zeros(shape, _float32_unless(dtype)),
     "ones": lambda shape, dtype=None: gb.ones(shape, _float32_unless(dtype)),
+    "identity": lambda n, dtype=None: _eye(n, dtype=dtype),
     "amax": gb.max,
     "amin": gb.min,
     "std": _spread(gb.std),

@@ -165,7 +165,8 @@ class Signum(_Adapted):
 
     def _step(self, turn: _Turn) -> gb.Tensor:
         if not self.momentum:
-            return turn.shrunk(turn.rate * turn.decay) - turn.rate * gb.sign(turn.gradient)
+            weight = turn.shrunk(turn.rate * (turn.decay + self.wd_lh))
+            return weight - turn.rate * gb.sign(turn.gradient)
         turn.glide((self.momentum - 1) * turn.decayed(turn.clipped()), self.momentum)
         return turn.shrunk(turn.rate * self.wd_lh) + turn.rate * gb.sign(turn.state["velocity"])
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from glueball.mxnet._checks import check_choice
 from glueball import errors
+from glueball.mxnet._checks import check_choice
 
 
 class Sampler:

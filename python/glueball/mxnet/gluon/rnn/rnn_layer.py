@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from glueball import errors
-from glueball.mxnet._checks import check_choice
 from glueball.mxnet import ndarray
+from glueball.mxnet._checks import check_choice
 from glueball.mxnet._missing import missing, not_covered
 from glueball.mxnet.gluon._classic import classic
 from glueball.mxnet.gluon.block import HybridBlock
