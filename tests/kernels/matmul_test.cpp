@@ -53,11 +53,12 @@ struct Operands {
   std::vector<T> plain_loop() {
     std::vector<T> out;
     for_each_index({sizes.batch, sizes.rows, sizes.columns}, [&](const Dims& at) {
-      const T* row = left.data() + at[0] * left.strides[0] + at[1] * left.strides[1];
-      const T* column = right.data() + at[0] * right.strides[0] + at[2] * right.strides[2];
+      const std::int64_t row = at[0] * left.strides[0] + at[1] * left.strides[1];
+      const std::int64_t column = at[0] * right.strides[0] + at[2] * right.strides[2];
       T sum = 0;
       for (std::int64_t k = 0; k < sizes.depth; ++k) {
-        sum = std::fma(row[k * left.strides[2]], column[k * right.strides[1]], sum);
+        sum = std::fma(left.data()[row + k * left.strides[2]],
+                       right.data()[column + k * right.strides[1]], sum);
       }
       out.push_back(sum);
     });

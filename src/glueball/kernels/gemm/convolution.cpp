@@ -276,6 +276,11 @@ void convolve_input_gradient(const Convolution& sizes, const Strided<const T>& o
   if (size == 0) {
     return;
   }
+  if (sizes.output_channels == 0) {
+    std::fill_n(input_gradient, size, T{0});
+    run_epilogue(epilogue, {0, size});
+    return;
+  }
   if (prefers_overlap_add(sizes)) {
     overlap_add(sizes, output_gradient, weight, input_gradient, epilogue);
     return;
