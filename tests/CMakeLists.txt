@@ -29,7 +29,9 @@ if(MPIRUN)
     add_test(NAME ranks_${size} COMMAND ${MPIRUN} --allow-run-as-root -n ${size}
              --mca mca_base_param_files ${CMAKE_CURRENT_SOURCE_DIR}/ranks/one-machine.conf
              $<TARGET_FILE:ranks_test> --gtest_brief=1)
-    set_tests_properties(ranks_${size} PROPERTIES TIMEOUT 300)
+    # Open MPI leaks from plug-ins that it has unloaded by then, so no suppression can name them.
+    set_tests_properties(ranks_${size} PROPERTIES
+      TIMEOUT 300 ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
   endforeach()
 else()
   message(WARNING "The tests of several ranks are left out, for want of mpirun: "
