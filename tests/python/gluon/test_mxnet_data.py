@@ -151,3 +151,12 @@ def test_random_transforms(dtype):
         assert (changed.shape, changed.dtype) == (picture.shape, picture.dtype)
         assert not np.array_equal(changed.asnumpy(), PICTURE)
         assert transforms.RandomApply(step, 0)(picture) is picture
+
+
+@pytest.mark.parametrize(("name", "axis"), [("RandomFlipTopBottom", 0), ("RandomFlipLeftRight", 1)])
+def test_a_flip_takes_any_three_axes(name, axis):
+    flip, x = getattr(transforms, name)(), np.arange(216, dtype=np.float32).reshape(3, 8, 9)
+    found = {flip(mx.nd.array(x)).asnumpy().tobytes() for _ in range(40)}
+    assert found == {x.tobytes(), np.flip(x, axis).tobytes()}
+    with pytest.raises(ValueError, match=rf"{name}: .* not \(8, 9\)"):
+        flip(mx.nd.array(x[0]))

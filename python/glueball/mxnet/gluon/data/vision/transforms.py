@@ -7,7 +7,6 @@ import numpy as np
 
 import glueball as gb
 from glueball import errors
-from glueball.data import transforms as native
 from glueball.mxnet import image
 from glueball.mxnet._missing import missing
 from glueball.mxnet.gluon.block import Block, HybridBlock
@@ -198,18 +197,27 @@ class RandomRotation(_Step):
         return image.random_rotate(NDArray(x), *self._arguments) if turns else x
 
 
+def _flip_half(step: _Step, x: gb.Tensor, axis: int) -> gb.Tensor:
+    # The native flips refuse what follows ToTensor, and MXNet's take it.
+    if x.ndim != 3:
+        raise errors.ValueError(
+            f"{type(step).__name__}: takes an image of (height, width, channels), not {x.shape}"
+        )
+    return gb.flip(x, axis=axis) if gb.random.uniform(1, dtype="float64").item() < 0.5 else x
+
+
 class RandomFlipLeftRight(_Step):
     """Mirrors half of the images."""
 
     def _transform(self, x: gb.Tensor) -> Any:
-        return native.random_horizontal_flip()(x)
+        return _flip_half(self, x, axis=1)
 
 
 class RandomFlipTopBottom(_Step):
     """Turns half of the images upside down."""
 
     def _transform(self, x: gb.Tensor) -> Any:
-        return native.random_vertical_flip()(x)
+        return _flip_half(self, x, axis=0)
 
 
 class RandomColorJitter(_Step):
