@@ -124,6 +124,37 @@ def test_to_tensor_and_normalize(dtype):
     np.testing.assert_array_equal(steps(x[0]).numpy(), expected[0], strict=True)
 
 
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("resize", (8, 8)),
+        ("resize_shorter_side", (8,)),
+        ("center_crop", (1, 8)),
+        ("random_crop", (1, 8)),
+        ("random_resized_crop", (8, 8)),
+        ("random_horizontal_flip", ()),
+        ("random_vertical_flip", ()),
+        ("color_jitter", (0.1,)),
+        ("to_tensor", ()),
+    ],
+)
+def test_a_step_after_to_tensor_is_refused(name, options, channels):
+    steps = transforms.compose([transforms.to_tensor(), getattr(transforms, name)(*options)])
+    with pytest.raises(
+        ValueError, match=rf"^{name}: .*\({channels}, 8, 9\) has its channels first"
+    ):
+        steps(noise(8, 9, channels))
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [((3, 3, 200), np.float32), ((3, 20, 3), np.float32), ((3, 8, 9), np.uint8)]
+)
+def test_an_image_of_few_rows_is_still_flipped(shape, dtype):
+    x = noise(*shape).astype(dtype)
+    np.testing.assert_array_equal(transforms.random_horizontal_flip(1)(x), x[:, ::-1])
+
+
 def test_augmented_batches_do_not_depend_on_workers_or_on_python_steps():
     steps = [
         transforms.random_resized_crop(8, 8),

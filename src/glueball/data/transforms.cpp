@@ -30,6 +30,22 @@ class Draw {
   std::size_t next_ = 0;
 };
 
+/// `image`, unless it has the look of what `to_tensor` gives. A step would take such an image's
+/// channels for its rows, and a horizontal flip would turn it upside down.
+const Tensor& channels_last(std::string_view who, const Tensor& image) {
+  constexpr std::int64_t most_channels = 4;
+  constexpr std::int64_t least_side = 8;
+  const Dims dims = image.shape().dims();
+  if (is_floating(image.dtype()) && dims.size() == 3 && dims[0] <= most_channels &&
+      std::min(dims[1], dims[2]) >= least_side) {
+    fail(
+        "{}: it takes an image of the shape (height, width, channels), but {} has its channels "
+        "first; to_tensor comes once, after the crops, flips and resizing",
+        who, dims);
+  }
+  return image;
+}
+
 Tensor crop_anywhere(const Tensor& image, std::int64_t height, std::int64_t width, Draw& draw) {
   const std::int64_t top = draw.up_to(image.size(0) - height);
   const std::int64_t left = draw.up_to(image.size(1) - width);
@@ -46,8 +62,9 @@ Tensor fill_for(DType dtype, double value) {
 }
 
 Tensor random_part(const Tensor& image, const RandomResizedCropOptions& options) {
+  constexpr std::string_view who = "random_resized_crop";
   constexpr int tries = 10;
-  const Dims dims = image_dims("random_resized_crop", image);
+  const Dims dims = image_dims(who, channels_last(who, image));
   const auto [least, most] = options.ratio;
   Draw draw(2 * tries + 2);
   for (int i = 0; i < tries; ++i) {
@@ -75,7 +92,7 @@ Transform random_flip(std::string_view who, int axis, double probability) {
     fail("{}: the probability must be from 0 to 1, not {}", who, probability);
   }
   return [=](const Tensor& image) {
-    image_dims(who, image);
+    image_dims(who, channels_last(who, image));
     return Draw(1).within({0, 1}) < probability ? flip(image, {axis}) : image;
   };
 }
@@ -124,17 +141,23 @@ Transform compose(std::vector<Transform> steps) {
 
 Transform resize(std::int64_t height, std::int64_t width, const ResizeOptions& options) {
   check_sides("resize", height, width);
-  return [=](const Tensor& image) { return data::resize(image, height, width, options); };
+  return [=](const Tensor& image) {
+    return data::resize(channels_last("resize", image), height, width, options);
+  };
 }
 
 Transform resize_shorter_side(std::int64_t size, const ResizeOptions& options) {
   check_sides("resize_shorter_side", size, size);
-  return [=](const Tensor& image) { return data::resize_shorter_side(image, size, options); };
+  return [=](const Tensor& image) {
+    return data::resize_shorter_side(channels_last("resize_shorter_side", image), size, options);
+  };
 }
 
 Transform center_crop(std::int64_t height, std::int64_t width) {
   check_sides("center_crop", height, width);
-  return [=](const Tensor& image) { return data::center_crop(image, height, width); };
+  return [=](const Tensor& image) {
+    return data::center_crop(channels_last("center_crop", image), height, width);
+  };
 }
 
 Transform random_crop(std::int64_t height, std::int64_t width, const RandomCropOptions& options) {
@@ -146,7 +169,7 @@ Transform random_crop(std::int64_t height, std::int64_t width, const RandomCropO
     fail("random_crop: value needs the constant mode");
   }
   return [=](const Tensor& image) {
-    const Dims dims = image_dims("random_crop", image);
+    const Dims dims = image_dims("random_crop", channels_last("random_crop", image));
     const std::int64_t margin = options.padding;
     if (height > dims[0] + 2 * margin || width > dims[1] + 2 * margin) {
       fail("random_crop: cannot cut {} out of an image of {} with a padding of {}",
@@ -190,11 +213,13 @@ Transform color_jitter(const ColorJitterOptions& options) {
       const ColorChange change = {kind, draw.within(range)};
       changes.insert(changes.begin() + draw.up_to(std::ssize(changes)), change);
     }
-    return adjust_colors(image, changes);
+    return adjust_colors(channels_last("color_jitter", image), changes);
   };
 }
 
-Transform to_tensor() { return data::to_tensor; }
+Transform to_tensor() {
+  return [](const Tensor& image) { return data::to_tensor(channels_last("to_tensor", image)); };
+}
 
 Transform normalize(const std::vector<double>& mean, const std::vector<double>& stddev) {
   const std::int64_t channels = std::max(std::ssize(mean), std::ssize(stddev));
