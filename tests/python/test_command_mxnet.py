@@ -95,6 +95,14 @@ def test_convert_makes_axes_dynamic(flags, stated, other):
     np.testing.assert_array_equal(nn.SymbolBlock.imports("m.glueball")(x).numpy(), expected(x))
 
 
+@pytest.mark.parametrize("name", ["m-0010.params", "m-symbol.json", "m.npz", "m.npy"])
+def test_convert_does_not_write_under_the_name_of_another_format(name):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    error = refuse("convert", "m-symbol.json", name, "--shape", "1,1,4,6")
+    assert f"{name}: an export cannot be a {Path(name).suffix} file" in error
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
 def write_model(graph, **weights):
     Path("n-symbol.json").write_bytes(graph.json())
     Path("n-0000.params").write_bytes(params(**weights))

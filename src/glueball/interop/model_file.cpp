@@ -73,6 +73,17 @@ void add_weights(SavedModel& model, const std::string& path) {
   model.epoch = mxnet::epoch_in(path);
 }
 
+/// Raises if `path` is named as a file of another format. It is often the model's own source, as
+/// in `glueball convert m-symbol.json m-0000.params`, which an export would destroy.
+void check_export_name(const std::string& path) {
+  for (const std::string_view ending : {".json", ".params", ".npz", ".npy"}) {
+    if (path.ends_with(ending)) {
+      fail("{}: an export cannot be a {} file; name a .glueball or .onnx file to write", path,
+           ending);
+    }
+  }
+}
+
 void export_onnx(nn::Block& block, const std::string& path, const Arguments& example,
                  TraceOptions options) {
   options.predict_only = true;
@@ -95,6 +106,7 @@ void export_onnx(nn::Block& block, const std::string& path, const Arguments& exa
 
 void export_model(nn::Block& block, const std::string& path, const Arguments& example,
                   const TraceOptions& options) {
+  check_export_name(path);
   if (path.ends_with(".onnx")) {
     export_onnx(block, path, example, options);
     return;
