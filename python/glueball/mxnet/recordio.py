@@ -119,6 +119,8 @@ class MXIndexedRecordIO(MXRecordIO):
                 raise errors.FormatError(
                     f"{self.idx_path}: expected a key and an offset, not {line!r}"
                 ) from None
+        if not (self.writable or self.idx) and os.path.getsize(self.uri):
+            raise errors.FormatError(f"{self.idx_path}: the index is empty, but {self.uri} is not")
         self.keys = list(self.idx)
 
     def seek(self, idx: Any) -> None:

@@ -100,3 +100,20 @@ def test_image_iter_names_a_shape_that_does_not_fit(source):
 def test_image_iter_warns_of_options_that_aug_list_replaces(source):
     with pytest.warns(UserWarning, match="'rand_crop' does nothing"):
         image.ImageIter(3, (3, 2, 2), aug_list=[], rand_crop=True, **source)
+
+
+def test_two_lists_that_were_joined_lose_no_image_in_silence(tmp_path):
+    (tmp_path / "a.lst").write_text("0\t0\ta.png\n1\t0\tb.png\n0\t1\tc.png\n")
+    with pytest.raises(ValueError, match="the number 0 starts two lines"):
+        image.ImageIter(1, (3, 2, 2), path_imglist=tmp_path / "a.lst")
+
+
+def test_an_empty_index_is_only_for_an_empty_file(tmp_path):
+    index, records = tmp_path / "a.idx", tmp_path / "a.rec"
+    recordio.MXIndexedRecordIO(index, records, "w").close()
+    assert recordio.MXIndexedRecordIO(index, records, "r").keys == []
+    writer = recordio.MXRecordIO(records, "w")
+    writer.write(b"record")
+    writer.close()
+    with pytest.raises(ValueError, match="the index is empty"):
+        recordio.MXIndexedRecordIO(index, records, "r")

@@ -26,11 +26,16 @@ def _read_list(path: _Path) -> dict[int, tuple[Any, str]]:
     for line in read_lines(path):
         try:
             key, first, *others, name = line.split("\t")
-            rows[int(key)] = (list(map(float, [first, *others])), name)
+            number, labels = int(key), list(map(float, [first, *others]))
         except ValueError:
             raise errors.FormatError(
                 f"{path}: {line!r} is not a number, labels and a file, with tabs"
             ) from None
+        if number in rows:
+            raise errors.FormatError(
+                f"{path}: the number {number} starts two lines; give each image its own"
+            )
+        rows[number] = (labels, name)
     return rows
 
 
