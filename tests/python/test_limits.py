@@ -17,6 +17,7 @@ import pytest
 
 import glueball as gb
 import glueball.mxnet as mx
+import onnx_graphs
 from glueball import data, nn
 
 GIB = 1 << 30
@@ -75,6 +76,15 @@ def under_a_cap(folder):
         write_sparse(folder / name, start, length)
         with pytest.raises(gb.errors.FormatError, match=f"{name}: .*{cause}"):
             read(folder / name)
+
+    # Either axis alone would fit in a tensor, and not in this process.
+    image, sides = gb.ones((1, 1, 2, 2)), (GIB, GIB)
+    resize = """g (float[1, 1, 2, 2] x) => (float[n, c, h, w] y) {
+        y = Resize <axes = [2, 3], keep_aspect_ratio_policy = "not_smaller"> (x, "", "", sizes) }"""
+    with pytest.raises(gb.Error, match=rf"Resize.*\(1, 1, {GIB}, {GIB}\) has more than"):
+        onnx_graphs.load(onnx_graphs.parse(resize, sizes=[GIB, 3]))(image)
+    with pytest.raises(gb.Error, match=rf"interpolate.*\(1, 1, {GIB}, {GIB}\) has more than"):
+        gb.interpolate(image, size=sides)
 
     # These are within the limits, and only too large for this process.
     net = nn.Dense(2, use_bias=False)

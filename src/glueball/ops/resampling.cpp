@@ -178,11 +178,18 @@ Tensor interpolate(const Tensor& x, const InterpolateOptions& options) {
   if (!linear && options.align_corners) {
     fail("interpolate: align_corners is only for the linear mode");
   }
+  std::vector<Resize> resizes;
+  Dims resized = engine::layout_of(x).dims;
+  for (int axis = first_spatial_axis; axis < x.rank(); ++axis) {
+    resized[axis] = resizes.emplace_back(resize_of(x, axis, options)).to.untraced();
+  }
+  // Otherwise one axis could take gigabytes before the next was refused.
+  check_shape("interpolate", resized);
   // With the channels last, as a convolution leaves them in memory, each gather moves whole rows.
   // The shortest rows go first, while the tensor is smallest.
   Tensor result = moveaxis(linear ? widen(x) : x, {1}, {-1});
   for (int axis = x.rank(); axis-- > first_spatial_axis;) {
-    result = resize_axis(result, axis - 1, resize_of(x, axis, options), options);
+    result = resize_axis(result, axis - 1, resizes[axis - first_spatial_axis], options);
   }
   result = moveaxis(linear ? narrow(result, x.dtype()) : result, {-1}, {1});
   return leaves_landmarks ? with_landmark(result, x, options) : result;

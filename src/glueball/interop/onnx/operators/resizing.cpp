@@ -169,6 +169,12 @@ class Resize {
     } else {
       apply_sizes(stretches, x.sizes(3));
     }
+    // Otherwise one axis could take gigabytes before the next was refused.
+    Dims resized = untraced_dims(x[0].shape());
+    for (const Stretch& stretch : stretches) {
+      resized[stretch.axis] = stretch.to.untraced();
+    }
+    check_shape("the result", resized);
     std::ranges::sort(stretches, std::greater(), &Stretch::axis);
     return stretches;
   }
