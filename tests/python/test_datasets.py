@@ -161,6 +161,11 @@ def test_a_face_set_gives_only_its_images(rec, last):
     assert shades_and_labels(data.ImageRecords(rec)) == [(10, 5), (20, 6)]
 
 
+def test_a_face_set_opens_whatever_its_bound(rec):
+    write_images(rec, [(0, [2**61, 2**61], None), (1, 5, 10)])
+    assert shades_and_labels(data.ImageRecords(rec)) == [(10, 5)]
+
+
 def test_a_folder_as_people_have_it(tmp_path):
     root = tmp_path / "root"
     names = ["Zebra/10.PNG", "Zebra/2.png", "ant/z.Png", "ant/deep/er/a.png", "猫/é.png"]

@@ -54,16 +54,17 @@ std::optional<std::int64_t> end_of_faces(const RecordFile& file) {
   if (!range) {
     return std::nullopt;
   }
-  auto end = static_cast<std::int64_t>(range->front());
+  const auto end = static_cast<std::int64_t>(range->front());
   // The largest sets have more images than a float32 can count, so their bound is rounded.
   const auto reach = static_cast<std::int64_t>(range->front() / max_exact);
-  for (std::int64_t key = end - reach; reach > 0 && key <= end + reach; ++key) {
-    if (const std::optional<std::int64_t> position = file.find(key);
-        position && range_in(file, *position)) {
-      return key;
+  std::optional<std::int64_t> first_range;
+  for (std::int64_t position = 0; reach > 0 && position < file.size(); ++position) {
+    const std::int64_t key = file.keys()[position];
+    if (key >= end - reach && key <= end + reach && range_in(file, position)) {
+      first_range = std::min(key, first_range.value_or(key));
     }
   }
-  return end;
+  return first_range.value_or(end);
 }
 
 }  // namespace
