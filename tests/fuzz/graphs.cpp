@@ -92,6 +92,10 @@ void run_model(const std::string& contents, const ImportOptions& options) {
     }
     return predict(block, inputs);
   });
+  // A broadcast is a view, which the meter does not see.
+  if (std::ranges::any_of(eager, [](const Tensor& y) { return y.size() > most_elements; })) {
+    return;
+  }
   // A graph may update its state even when it predicts.
   if (block.symbol().list_auxiliary_states().empty()) {
     block.hybridize();
